@@ -4,31 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rulekit.errors import RulekitError
+from rulekit.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from rulekit.data.read import read_table
-    from rulekit.database.table import SqlTable
-    from rulekit.database.verify import verify
+    from rulekit.analysis.compare import diff
+    from rulekit.api.learn import learn
+    from rulekit.database.connect.table import SqlTable
+    from rulekit.database.verify.run import verify
     from rulekit.estimator import RuleClassifier as RuleClassifier
     from rulekit.export.rulefile import load
-    from rulekit.learner import learn
-    from rulekit.rules.compare import diff
-    from rulekit.rules.model import RuleSet
+    from rulekit.io.read import read_table
+    from rulekit.model.ruleset import RuleSet
 
-__version__ = "0.1.0"
 # RuleClassifier is left out so that `import *` works without scikit-learn.
 __all__ = ["RuleSet", "RulekitError", "SqlTable", "diff", "learn", "load", "read_table", "verify"]
 
 # Imported on first use: `rulekit --help` needs no pandas, and scoring needs no Numba.
 _HOMES = {
     "RuleClassifier": "estimator",
-    "RuleSet": "rules.model",
-    "SqlTable": "database.table",
-    "diff": "rules.compare",
-    "learn": "learner",
+    "RuleSet": "model.ruleset",
+    "SqlTable": "database.connect.table",
+    "diff": "analysis.compare",
+    "learn": "api.learn",
     "load": "export.rulefile",
-    "read_table": "data.read",
-    "verify": "database.verify",
+    "read_table": "io.read",
+    "verify": "database.verify.run",
 }
 
 

@@ -37,7 +37,7 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        from rulekit.learner import learn
+        from rulekit.api.learn import learn
 
         frame = self._frame(X, reset=True)
         labels = column_or_1d(y, warn=True)

@@ -10,9 +10,9 @@ import pandas as pd
 from shared import EXAMPLES, data_set
 
 import rulekit
-from rulekit.data.schema import Column
-from rulekit.rules.model import Condition, Rule, RuleSet
-from rulekit.tree.evidence import Tree
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Tree
+from rulekit.model.ruleset import Condition, Rule, RuleSet
 
 BIG = 2**53
 NOON = datetime(2024, 2, 29, 12)

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from rulekit.data.conform import conform
-from rulekit.data.schema import Column
-from rulekit.rules.model import DEFAULT_ID, Condition, Figures, Rule, RuleSet
-from rulekit.rules.scoring import decide
-from rulekit.tree.evidence import Tree
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Tree
+from rulekit.model.ruleset import DEFAULT_ID, Condition, Figures, Rule, RuleSet
+from rulekit.model.scoring import decide
 
 AWKWARD = (
     *("a,b", "c:d", "O'Brien", "A\\", "\\n", "${x}", "$(x)", "*/", "/* x", "-- y", "two\nlines", "cr\r\nlf"),

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from rulekit import __version__
 from rulekit.errors import RulekitError
+from rulekit.version import __version__
 
 # Each is the function `command` in the module of its name.
 COMMANDS = ("learn", "predict", "sql", "verify", "report", "explain", "check", "diff")

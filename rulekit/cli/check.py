@@ -47,10 +47,10 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Compare the rules on new rows with their learning figures. Exits 1 if a limit is passed."""
+    from rulekit.analysis.evaluate import evaluate_batches
+    from rulekit.analysis.limits import Limits
     from rulekit.errors import OptionError
     from rulekit.export.rulefile import is_edited, load
-    from rulekit.rules.evaluate import evaluate_batches
-    from rulekit.rules.limits import Limits
 
     if (data is None) == (db is None) or (db is None and (table or query)):
         raise OptionError("Give either a file of rows, or --db with --table or --query.")
@@ -61,12 +61,12 @@ def command(
         )
     ruleset = load(rules)
     if data is None:
-        from rulekit.database.check import evaluate_table
-        from rulekit.database.table import SqlTable
+        from rulekit.database.connect.table import SqlTable
+        from rulekit.database.counting.check import evaluate_table
 
         evaluation = evaluate_table(ruleset, SqlTable(db, table, query=query))
     else:
-        from rulekit.data.read import Reader, Reading
+        from rulekit.io.read import Reader, Reading
 
         with Reader(data, Reading(**reading), ruleset.used_columns, [ruleset.target]) as reader:
             evaluation = evaluate_batches(ruleset, (frame for frame, _ in reader.batches(whole=False)))

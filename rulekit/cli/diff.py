@@ -27,9 +27,9 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Show what changed between two rule files, and how many rows it matters to."""
-    from rulekit.data.read import Reader, Reading
+    from rulekit.analysis.compare import diff_batches
     from rulekit.export.rulefile import load
-    from rulekit.rules.compare import diff_batches
+    from rulekit.io.read import Reader, Reading
 
     rulesets = load(old), load(new)
     # The rows are read once for each rule file: a pipe is kept in memory, and each notice is told once.

@@ -25,8 +25,8 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Show the rule that decides one row, and the smallest changes that would alter the outcome."""
-    from rulekit.data.read import read_for
     from rulekit.export.rulefile import load
+    from rulekit.io.read import read_for
 
     ruleset = load(rules)
     frame = read_for(data, ruleset.used_columns, **reading)

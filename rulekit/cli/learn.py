@@ -13,12 +13,12 @@ from rulekit.cli.inputs import reading_options, tell
 from rulekit.cli.learn_options import as_spelled, items, learning_options
 from rulekit.cli.report import Lang, Templates, Title
 from rulekit.cli.sql import pairs
-from rulekit.database.table import SqlTable, too_large
+from rulekit.database.connect.table import SqlTable
 from rulekit.errors import OptionError, suggest
 from rulekit.options import Options
 
 if TYPE_CHECKING:
-    from rulekit.rules.model import RuleSet
+    from rulekit.model.ruleset import RuleSet
 
 RULE_FILE, SQL_FILE, REPORT_FILE = "rules.yaml", "rules.sql", "report.html"
 MAX_LISTED = 30  # columns of one type
@@ -70,11 +70,11 @@ def command(
     if query is not None and db is None:
         raise OptionError("--query needs --db.")
 
+    from rulekit.api.learn import learn
     from rulekit.export.html import check_options
     from rulekit.export.sql.dialects import find_dialect
     from rulekit.export.text import rules_text
-    from rulekit.files import write_whole
-    from rulekit.learner import learn
+    from rulekit.io.files import write_whole
 
     check_options(lang, templates)
     find_dialect(dialect or "postgres")
@@ -143,10 +143,12 @@ def _rows(
     bounds: dict[str, int],
     reading: dict[str, Any],
 ) -> Any:
-    from rulekit.data.read import read_table
+    from rulekit.io.read import read_table
 
     if file is None:
         return SqlTable(db, table, query=query, **bounds)
+    from rulekit.database.connect.embedded import too_large
+
     if bounds or too_large(file):
         return SqlTable.from_file(file, reading, **bounds)
     return read_table(file, **reading)
@@ -154,7 +156,7 @@ def _rows(
 
 def _test_rows(file: Path, reading: dict[str, Any]) -> Callable[["RuleSet"], Any]:
     """The file is read once the rules say what its columns hold."""
-    from rulekit.data.read import read_for
+    from rulekit.io.read import read_for
 
     file.stat()
     return lambda rules: read_for(file, (*rules.used_columns, rules.target), **reading)

@@ -27,8 +27,8 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Add a prediction, its rule and its confidence to each row."""
+    from rulekit.analysis.scored_file import score_file
     from rulekit.export.rulefile import load
-    from rulekit.rules.scored_file import score_file
 
     destination = sys.stdout.buffer if out is None or str(out) == "-" else out
     score_file(load(rules), file, destination, verbatim, **reading)

@@ -40,7 +40,7 @@ def command(
     check_options(lang, templates)
     ruleset, frame = load(rules), None
     if data is not None:
-        from rulekit.data.read import read_for
+        from rulekit.io.read import read_for
 
         frame = read_for(data, ruleset.used_columns, optional=[ruleset.target], **reading)
     page = to_html(

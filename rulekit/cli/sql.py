@@ -63,7 +63,7 @@ def command(
     """Print the rules as SQL: a CASE expression, a SELECT, a view or a dbt model."""
     from rulekit.export.rulefile import load
     from rulekit.export.sql import to_sql
-    from rulekit.files import write_whole
+    from rulekit.io.files import write_whole
 
     if out is not None and out.exists() and out.samefile(rules):
         raise OptionError(f"--out would overwrite the rule file {rules}. Name another file.")

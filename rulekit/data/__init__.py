@@ -1,1 +1,1 @@
-"""Files and frames become typed columns. pandas stops here."""
+"""Frames and cells become typed, encoded columns. pandas stops here."""

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulekit.data.encode import as_categories, encode, has_zone, mask, recode
+from rulekit.data.encode import as_categories, encode_series, has_zone, mask, recode
 from rulekit.data.notation import Notation, Unreadable
 from rulekit.data.parse import TRUTHS, parse_as
 from rulekit.data.records import Cells
-from rulekit.data.schema import Column, Value, Vector, format_value
 from rulekit.data.spellings import fold
 from rulekit.errors import DataError, suggest
+from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.notices import Notice
 
 _DAY = 86_400_000_000  # microseconds
@@ -86,13 +86,13 @@ def conform(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, Vector]
 
 
 def conform_series(column: Column, series: pd.Series) -> Vector:
-    vector = encode(column.name, series)
+    vector = encode_series(column.name, series)
     if vector.column.zoned and not column.zoned:  # the rules speak of the clock on the wall
         if has_zone(series):
             series = series.dt.tz_localize(None)
         else:
             series = series.astype(object).map(lambda time: time.replace(tzinfo=None), na_action="ignore")
-        vector = encode(column.name, series)
+        vector = encode_series(column.name, series)
     if column.categories is not None:
         found = as_categories(vector)
         values = _comparable(column, found.column)
@@ -193,12 +193,14 @@ def _gaps(vector: Vector) -> np.ndarray:
     return np.zeros(len(vector.values), bool) if vector.missing is None else vector.missing
 
 
-def unseen(frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> dict[str, dict[Value, int]]:
+def new_categories(frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> dict[str, dict[Value, int]]:
     """For each column that has any, the categories never seen in learning and their rows, commonest first."""
     found = {}
     for name, (column, codes, _) in vectors.items():
         if column.categories is not None and codes.max(initial=-1) == len(column.categories):
-            new = as_categories(encode(name, named_columns(frame)[name][codes == len(column.categories)]))
+            new = as_categories(
+                encode_series(name, named_columns(frame)[name][codes == len(column.categories)])
+            )
             counts = zip(new.column.categories or (), np.bincount(new.values).tolist(), strict=False)
             found[name] = dict(
                 sorted((pair for pair in counts if pair[1]), key=lambda pair: (-pair[1], pair[0]))

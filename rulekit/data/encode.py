@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulekit.data.schema import Column, Value, ValueType, Vector, format_value
 from rulekit.errors import DataError
+from rulekit.model.columns import Column, Value, ValueType, Vector, format_value
 
 EXACT_FLOATS = 2**53  # up to here a float64 holds every whole number
 OLD_PANDAS = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
@@ -28,11 +28,11 @@ class UnsupportedType(DataError):
         self.kind = kind
 
 
-def encode(name: str, series: pd.Series) -> Vector:
+def encode_series(name: str, series: pd.Series) -> Vector:
     """Categories come in no particular order, except those that a Categorical declares."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        labels = encode(name, pd.Series(dtype.categories))
+        labels = encode_series(name, pd.Series(dtype.categories))
         column = replace(labels.column, ordered=bool(dtype.ordered), declared=True)
         return coded(column, series.cat.codes.to_numpy(), values_of(labels))
     if dtype.kind in "iuf":

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.conform import as_frame, convert, named_columns
-from rulekit.data.encode import UnsupportedType, as_categories, encode, plain, recode
-from rulekit.data.schema import Column, Table, Value, Vector, format_value
+from rulekit.data.encode import UnsupportedType, as_categories, encode_series, plain, recode
 from rulekit.data.screen import screen
 from rulekit.data.spellings import PADDING, fold, merge_spellings, with_padding
 from rulekit.errors import DataError, OptionError, suggest
+from rulekit.model.columns import Column, Table, Value, Vector, format_value
 from rulekit.notices import Notice
 
 MAX_CLASSES = 1000
@@ -82,7 +82,7 @@ def make_table(
         if name == target or name in excluded:
             continue
         try:
-            vector = encode(name, series if isinstance(rows, slice) else series[rows])
+            vector = encode_series(name, series if isinstance(rows, slice) else series[rows])
         except UnsupportedType as error:
             if name in wanted:
                 raise
@@ -142,7 +142,7 @@ def _per_column(option: str, given: Any, columns: Mapping[str, pd.Series]) -> di
 
 
 def _classes(name: str, series: pd.Series, declared: bool) -> Vector:
-    vector = as_categories(encode(name, series))
+    vector = as_categories(encode_series(name, series))
     column = vector.column
     rows = len(series) - (0 if vector.missing is None else int(vector.missing.sum()))
     if not rows:

@@ -10,9 +10,9 @@ from rulekit.data.dates import looks_like_date, read_dates
 from rulekit.data.notation import Notation, Strays, Unreadable, each_once, is_marker
 from rulekit.data.numbers import looks_numeric, read_numbers
 from rulekit.data.records import Cells
-from rulekit.data.schema import Column
 from rulekit.data.screen import named_like_key, named_like_quantity
 from rulekit.data.spellings import respell
+from rulekit.model.columns import Column
 
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from rulekit.data.schema import Column, Vector
+from rulekit.model.columns import Column, Vector
 
 FEW_ROWS = 8  # below this, any column may be all distinct by chance
 ENOUGH_ROWS = 20  # from here, text that never repeats needs no telling name

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from rulekit.data.encode import recode
-from rulekit.data.schema import Column, Vector
+from rulekit.model.columns import Column, Vector
 
 # The key in a frame's attrs under which read_table records, as JSON, each column's padded -> trimmed texts.
 PADDING = "rulekit.padding"

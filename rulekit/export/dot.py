@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from rulekit.data.schema import Value
 from rulekit.export.text import clause_text, count_text, evidence_text, printable, value_text
-from rulekit.tree.evidence import Tree
+from rulekit.model.columns import Value
+from rulekit.model.evidence import Tree
 
 LISTED_VALUES = 8
 LONGEST_LINE = 200  # letters; Graphviz refuses a very long string

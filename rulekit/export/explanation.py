@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rulekit.analysis.explain import Change, Explanation
 from rulekit.export.monitoring import plain
 from rulekit.export.text import (
     clause_text,
@@ -12,8 +13,7 @@ from rulekit.export.text import (
     rate_text,
     value_text,
 )
-from rulekit.rules.explain import Change, Explanation
-from rulekit.rules.model import Condition, clauses
+from rulekit.model.ruleset import Condition, clauses
 
 LISTED_RULES = 12  # the data holds every earlier rule
 LISTED_VALUES = 8

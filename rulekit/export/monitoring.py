@@ -7,7 +7,8 @@ from itertools import islice
 from math import isfinite
 from typing import Any
 
-from rulekit.data.schema import format_value
+from rulekit.analysis.compare import RULE_FIELDS, Diff, RuleChange, identity
+from rulekit.analysis.evaluate import Evaluation, RuleCheck
 from rulekit.export.text import (
     LISTED_VALUES,
     clause_text,
@@ -23,10 +24,9 @@ from rulekit.export.text import (
     table_lines,
     value_text,
 )
-from rulekit.rules.compare import RULE_FIELDS, Diff, RuleChange, identity
-from rulekit.rules.evaluate import Evaluation, RuleCheck
-from rulekit.rules.metrics import Scores
-from rulekit.rules.model import Figures, Rule, RuleSet
+from rulekit.model.columns import format_value
+from rulekit.model.metrics import Scores
+from rulekit.model.ruleset import Figures, Rule, RuleSet
 
 PSI_BANDS = ((0.25, "large"), (0.1, "moderate"), (0.0, "small"))  # the usual reading in credit scoring
 PRINTED_CATEGORIES, LISTED_CATEGORIES = 5, 100

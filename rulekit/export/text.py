@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from rulekit.data.schema import Column, Value, format_value
-from rulekit.rules.metrics import Scores, Validation
-from rulekit.rules.model import Figures, Rule, RuleSet, clauses
-from rulekit.tree.evidence import Predicate, Split, Tree
+from rulekit.model.columns import Column, Value, format_value
+from rulekit.model.evidence import Split, Tree
+from rulekit.model.metrics import Scores, Validation
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import Figures, Rule, RuleSet, clauses
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from rulekit.model.evidence import Reason
 from rulekit.tree.criteria import SLACK
-from rulekit.tree.evidence import Reason
 from rulekit.tree.jit import inner, kernel
 from rulekit.tree.search import VALUES
 

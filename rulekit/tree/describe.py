@@ -6,10 +6,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from rulekit.data.schema import Column, Value
+from rulekit.model.columns import Column, Value
+from rulekit.model.evidence import Branch, Criterion, Cut, Missing, Reason, Rival, Split
+from rulekit.model.predicates import Predicate
 from rulekit.tree.choose import REASONS
 from rulekit.tree.criteria import measure
-from rulekit.tree.evidence import Branch, Criterion, Cut, Missing, Predicate, Reason, Rival, Split
 from rulekit.tree.nodes import FORCED, offsets
 from rulekit.tree.outline import Shown
 from rulekit.tree.search import CUT

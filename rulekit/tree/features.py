@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from rulekit.data.schema import Column, Vector
+from rulekit.model.columns import Column, Vector
 from rulekit.tree.counts import CLASS_BITS, MISSING, SPECIAL
 from rulekit.tree.jit import each
 
@@ -119,7 +119,7 @@ def _write_codes(feature: Feature, vector: Vector, codes: np.ndarray) -> None:
         codes[vector.missing] = MISSING
 
 
-def encode(vectors: Sequence[Vector], target: Vector) -> Encoded:
+def encode_rows(vectors: Sequence[Vector], target: Vector) -> Encoded:
     owners = [vector for vector in vectors for _ in range(2 if vector.column.special else 1)]
     codes = np.empty((len(owners), len(target.values)), np.int32)
     levels = lru_cache(max(KEPT_LEVELS // max(codes.shape[1], 1), 1))(lambda f: _levels(owners[f], codes[f]))

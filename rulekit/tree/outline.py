@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.data.schema import Value
+from rulekit.model.columns import Value
+from rulekit.model.predicates import Predicate
 from rulekit.options import Options
 from rulekit.tree.criteria import SLACK
-from rulekit.tree.evidence import Predicate
 from rulekit.tree.features import Feature
 from rulekit.tree.nodes import LEAF, SPLIT, Nodes
 from rulekit.tree.search import CUT, GROUPS, PRESENCE, VALUES

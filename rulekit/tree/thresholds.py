@@ -4,7 +4,7 @@ from math import floor, inf, isinf, log10, nextafter
 
 import numpy as np
 
-from rulekit.data.schema import Column, Value
+from rulekit.model.columns import Column, Value
 from rulekit.tree.features import Feature
 from rulekit.tree.nodes import Nodes
 from rulekit.tree.search import CUT

@@ -13,7 +13,7 @@ from shared import EXAMPLES, data_set
 from tables import groups, mixed, passes
 
 import rulekit
-from rulekit.rules.compact import select
+from rulekit.learning.search import select
 
 FRAME = mixed(3, rows=1500, n_classes=2, blank=0.05)
 

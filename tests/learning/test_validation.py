@@ -7,8 +7,8 @@ from sklearn import metrics
 from tables import mixed
 
 import rulekit
-from rulekit import validation
-from rulekit.rules.metrics import wilson_interval
+from rulekit.learning import validation
+from rulekit.model.metrics import wilson_interval
 
 FRAME = mixed(5, rows=900, n_classes=3, blank=0.05)
 

@@ -10,8 +10,8 @@ from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import samples_of
 from rulekit.export.html.templates import Templates
 from rulekit.export.html.wording import Words
-from rulekit.rules.model import RuleSet
-from rulekit.tree.evidence import Tree
+from rulekit.model.evidence import Tree
+from rulekit.model.ruleset import RuleSet
 
 NOTEBOOK_RULES = 50
 # The size that the page keeps to by shortening the evidence of its minor splits.
@@ -77,7 +77,7 @@ def to_html(
     )
     page = page.replace(_EVIDENCE_SLOT, source.render("splits.html", **shared, splits=evidence))
     if path is not None:
-        from rulekit.files import write_whole
+        from rulekit.io.files import write_whole
 
         write_whole({path: page})
     return page

@@ -12,7 +12,7 @@ from rulekit.errors import ExportError
 from rulekit.export.html.samples import Sample
 from rulekit.export.html.wording import Words
 from rulekit.export.sql.dialects import find_dialect
-from rulekit.rules.model import RuleSet
+from rulekit.model.ruleset import RuleSet
 
 CODE_BYTES, CODE_BYTES_PER_RULE = 50_000, 1_500  # a longer text is left out, with a line that says so
 MOST_SPLITS = 60  # the evidence of more would crowd the rules out of the YAML

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rulekit.export.html.wording import Words
 from rulekit.export.text import bits
-from rulekit.tree.evidence import Branch, Split
+from rulekit.model.evidence import Branch, Split
 
 MOST_TERMS = 5  # a longer I(...) is not also written out term by term
 MOST_ARGUMENTS, FEW_CLASSES = 30, 3

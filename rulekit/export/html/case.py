@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from rulekit.data.schema import Column, Value, format_value
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.wording import Words
 from rulekit.export.text import percent
-from rulekit.rules.model import Condition, Rule, RuleSet, clauses
+from rulekit.model.columns import Column, Value, format_value
+from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
 
 MOST_CHOICES = 100  # a column with more categories is typed in
 BITS_PER_LISTED = 32  # a listed category takes as much room as this many in a bit mask

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from rulekit.data.schema import Column, Value
 from rulekit.export.html.wording import Words
+from rulekit.model.columns import Column, Value
 
 # From Okabe and Ito's palette for colour-blind readers, with a grey. The first two also differ in print.
 PALETTE = ("#d55e00", "#56b4e9", "#009e73", "#0b4f8a", "#e9c51f", "#cc79a7", "#3b3b3b")

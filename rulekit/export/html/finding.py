@@ -9,8 +9,8 @@ from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import Sample
 from rulekit.export.html.wording import Words
 from rulekit.export.text import percent
-from rulekit.rules.metrics import wilson_interval
-from rulekit.rules.model import Rule, RuleSet, clauses
+from rulekit.model.metrics import wilson_interval
+from rulekit.model.ruleset import Rule, RuleSet, clauses
 
 TINY_RULE = 10  # rows; below it even a rule with no error has an interval some 30 points wide
 NAMED_RULES = 6

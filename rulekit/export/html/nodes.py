@@ -6,10 +6,10 @@ from heapq import nlargest
 
 from rich.cells import cell_len, set_cell_size
 
-from rulekit.data.schema import Column, Value
 from rulekit.export.html.wording import Words
-from rulekit.rules.model import Condition, Rule
-from rulekit.tree.evidence import Split, Tree
+from rulekit.model.columns import Column, Value
+from rulekit.model.evidence import Split, Tree
+from rulekit.model.ruleset import Condition, Rule
 
 LABEL_CELLS = 26  # a longer label is cut; the split's evidence has it whole
 

@@ -11,8 +11,8 @@ from rulekit.export.html.charts import Chart, percent_ticks, round_ticks
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import Sample
 from rulekit.export.html.wording import Words
-from rulekit.rules.metrics import Scores
-from rulekit.rules.model import RuleSet
+from rulekit.model.metrics import Scores
+from rulekit.model.ruleset import RuleSet
 
 MOST_CLASSES, MOST_COLUMNS = 30, 12
 QUARTERS = percent_ticks((0, 0.25, 0.5, 0.75, 1))

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from rulekit.rules.metrics import Scores
-from rulekit.rules.model import RuleSet
+from rulekit.model.metrics import Scores
+from rulekit.model.ruleset import RuleSet
 
 if TYPE_CHECKING:
-    from rulekit.rules.evaluate import Evaluation
+    from rulekit.analysis.evaluate import Evaluation
 
 
 @dataclass(frozen=True)

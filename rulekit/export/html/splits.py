@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from rulekit.data.schema import Column, format_value
 from rulekit.export.html.arithmetic import FEW_CLASSES, worked_solution
 from rulekit.export.html.charts import Chart, round_ticks
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import largest_branches
 from rulekit.export.html.wording import Words
 from rulekit.export.text import bits
-from rulekit.rules.model import RuleSet, clauses
-from rulekit.tree.evidence import Cut, Predicate, Split
+from rulekit.model.columns import Column, format_value
+from rulekit.model.evidence import Cut, Split
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import RuleSet, clauses
 
 MOST_CARDS, MOST_RIVALS, MOST_BRANCHES, QUOTED_PATH, NAMED_RULES = 150, 5, 12, 4, 4
 CARD_BYTES = 7_000  # the room that must be left to start another card

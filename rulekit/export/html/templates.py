@@ -11,11 +11,11 @@ import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-import rulekit
 from rulekit.errors import ExportError, OptionError
 from rulekit.export.text import bits, percent
+from rulekit.version import __version__
 
-_PACKAGE = Path(rulekit.__file__).parent
+_PACKAGE = Path(__file__).parents[2]
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 
@@ -41,7 +41,7 @@ def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
         cache_size=0 if len(folders) > 1 else -1,
     )
     with suppress(OSError, RuntimeError):  # no folder is both safe and writable
-        environment.bytecode_cache = _Cache(pattern=f"rulekit-{rulekit.__version__}-{jinja2.__version__}-%s")
+        environment.bytecode_cache = _Cache(pattern=f"rulekit-{__version__}-{jinja2.__version__}-%s")
     environment.filters.update(percent=percent, bits=bits, thousands="{:,}".format)
     return environment
 

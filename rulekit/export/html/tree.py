@@ -15,7 +15,7 @@ from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import Citations, Node, cut
 from rulekit.export.html.wording import Words
 from rulekit.export.text import percent
-from rulekit.rules.model import RuleSet
+from rulekit.model.ruleset import RuleSet
 
 # What is drawn at most. Browsers stop nesting elements at 512 levels, and a level takes two.
 NODES, NODES_PER_RULE, MOST_NODES, MOST_LEVELS, MOST_BRANCHES = 200, 2, 2400, 100, 30

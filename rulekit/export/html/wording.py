@@ -8,12 +8,12 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from rulekit.data.schema import Column, Value, format_value
 from rulekit.errors import ExportError, OptionError, suggest
 from rulekit.export.html.templates import Templates
 from rulekit.export.text import printable, value_text
+from rulekit.model.columns import Column, Value, format_value
+from rulekit.model.predicates import Predicate
 from rulekit.notices import Notice
-from rulekit.tree.evidence import Predicate
 
 LISTED_VALUES, EDGE_VALUES = 12, 3  # the rest are counted
 

@@ -8,8 +8,8 @@ from rulekit.export.rulefile.fingerprints import digest
 from rulekit.export.rulefile.reader import read
 from rulekit.export.rulefile.syntax import Problem, parse
 from rulekit.export.rulefile.writer import TEXT_KEYS, write
-from rulekit.files import write_whole
-from rulekit.rules.model import RuleSet
+from rulekit.io.files import write_whole
+from rulekit.model.ruleset import RuleSet
 
 __all__ = ["MAX_BYTES", "SCHEMA", "is_edited", "load", "loads", "to_yaml"]
 

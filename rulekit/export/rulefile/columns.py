@@ -10,11 +10,11 @@ from functools import partial
 from math import isinf
 from typing import Any, cast, get_args
 
-from rulekit.data.schema import Column, Value, ValueType, format_value
 from rulekit.errors import suggest
 from rulekit.export.rulefile.syntax import Fields, Items, as_flag, as_number, as_plain, as_text, each
 from rulekit.export.rulefile.writer import OP_KEYS
-from rulekit.tree.evidence import Predicate
+from rulekit.model.columns import Column, Value, ValueType, format_value
+from rulekit.model.predicates import Predicate
 
 COLUMN_KEYS = ("type", "categories", "ordered", "declared", "special", "spellings", "zoned")
 TEST_KEYS = ("above", "at_most", "in", "not_in", "missing")

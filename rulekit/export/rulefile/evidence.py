@@ -9,11 +9,11 @@ from rulekit.export.rulefile.columns import as_member
 from rulekit.export.rulefile.fingerprints import Fingerprints, fingerprint, of_classes
 from rulekit.export.rulefile.splits import as_count, as_counts, as_figure, as_row, padded, read_splits
 from rulekit.export.rulefile.syntax import Fields, as_fields, as_flag, as_plain, as_text, each
+from rulekit.model.evidence import Tree
+from rulekit.model.metrics import Validation
+from rulekit.model.regions import overlaps
+from rulekit.model.ruleset import Condition, Effect, Figures, Rule, RuleSet
 from rulekit.notices import Notice
-from rulekit.rules.metrics import Validation
-from rulekit.rules.model import Condition, Effect, Figures, Rule, RuleSet
-from rulekit.rules.regions import overlaps
-from rulekit.tree.evidence import Tree
 
 EVIDENCE_KEYS = ("for", "exclusive", "counts", "root", "check", "validation", "rules", "splits")
 RECORD_KEYS = ("id", "counts", "unseen", "effects", "cites", "for", "check")

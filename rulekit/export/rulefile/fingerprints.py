@@ -10,9 +10,10 @@ from datetime import date
 from hashlib import blake2b
 from typing import Any
 
-from rulekit.data.schema import Column, Value
-from rulekit.rules.model import Rule, RuleSet
-from rulekit.tree.evidence import Predicate, Split
+from rulekit.model.columns import Column, Value
+from rulekit.model.evidence import Split
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import Rule, RuleSet
 
 SPLIT_FIGURES = (
     "entropy",

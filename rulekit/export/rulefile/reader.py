@@ -7,7 +7,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from rulekit.data.schema import Column
 from rulekit.errors import suggest
 from rulekit.export.rulefile.columns import (
     COLUMN_KEYS,
@@ -21,9 +20,10 @@ from rulekit.export.rulefile.columns import (
 from rulekit.export.rulefile.evidence import with_evidence
 from rulekit.export.rulefile.syntax import Fields, Problem, as_fields, as_number, as_plain, as_text, each
 from rulekit.export.rulefile.writer import FORMAT, TEXT_KEYS
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Tree
+from rulekit.model.ruleset import DEFAULT_ID, Condition, Rule, RuleSet
 from rulekit.notices import Notice
-from rulekit.rules.model import DEFAULT_ID, Condition, Rule, RuleSet
-from rulekit.tree.evidence import Tree
 
 FILE_KEYS = (
     *("format", "target", "rules", "default", "classes", "positive", "columns"),

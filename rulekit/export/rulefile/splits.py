@@ -6,12 +6,13 @@ from functools import partial
 from math import isfinite
 from typing import Any, TypeVar, get_args
 
-from rulekit.data.schema import Column
 from rulekit.export.rulefile.columns import TEST_KEYS, as_member, as_value, read_tests
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints
 from rulekit.export.rulefile.syntax import Fields, Items, Problem, as_fields, as_flag, as_text, each
-from rulekit.rules.model import RuleSet
-from rulekit.tree.evidence import Branch, Cut, Predicate, Reason, Rival, Split
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Branch, Cut, Reason, Rival, Split
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import RuleSet
 
 SPLIT_KEYS = (
     *("id", "column", "branches", *SPLIT_FIGURES, "decided_by", "average_gain", "missing", "missing_weights"),

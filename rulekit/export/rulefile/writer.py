@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rulekit.data.schema import Column
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, fingerprint, of_classes
 from rulekit.export.rulefile.syntax import flow, pairs
 from rulekit.export.text import bits
-from rulekit.rules.model import Condition, Rule, RuleSet
-from rulekit.tree.evidence import Branch, Predicate, Split
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Branch, Split
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import Condition, Rule, RuleSet
 
 FORMAT = 1
 OP_KEYS = {"<=": "at_most", ">": "above", "in": "in", "not in": "not_in"}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from rulekit.errors import ExportError, suggest
 from rulekit.export.sql.dialects import Dialect
 from rulekit.export.sql.quoting import table_parts
-from rulekit.rules.model import RuleSet
+from rulekit.model.ruleset import RuleSet
 
 _CASES: dict[str, Callable[[str], str]] = {"keep": str, "upper": str.upper, "lower": str.lower}
 

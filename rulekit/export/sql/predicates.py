@@ -9,11 +9,11 @@ from functools import cached_property
 from math import isnan, nan
 from typing import Any
 
-from rulekit.data.schema import Column, Value
 from rulekit.errors import ExportError
 from rulekit.export.sql.dialects import Dialect
 from rulekit.export.sql.quoting import literal, number
-from rulekit.tree.evidence import Predicate
+from rulekit.model.columns import Column, Value
+from rulekit.model.predicates import Predicate
 
 FLOAT32_WHOLE = 2**24  # below this a whole number is the same in every numeric type
 FLOAT64_WHOLE = 2**53

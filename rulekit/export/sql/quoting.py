@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime
 from fractions import Fraction
 from math import isfinite, ulp
 
-from rulekit.data.schema import Value
 from rulekit.errors import ExportError
 from rulekit.export.sql.dialects import Dialect
 from rulekit.export.text import printable
+from rulekit.model.columns import Value
 
 EXACT_DIGITS = 15  # a decimal this short becomes the right double by one exact division
 _UNWRITABLE = re.compile("[\x00\ud800-\udfff]")

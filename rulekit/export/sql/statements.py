@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from rulekit.data.schema import Value, format_value
 from rulekit.errors import ExportError, suggest
 from rulekit.export.sql.dialects import Dialect, find_dialect
 from rulekit.export.sql.names import cased, column_names, output_names
 from rulekit.export.sql.predicates import Operand
 from rulekit.export.sql.quoting import comment, literal, quote_name, quote_table, table_parts
 from rulekit.export.text import count_text, evidence_text, value_text
-from rulekit.rules.model import Condition, Rule, RuleSet, clauses
+from rulekit.model.columns import Value, format_value
+from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
 
 Table = str | Sequence[str]
 Pick = Callable[[Rule], Value | None]

@@ -1,0 +1,1 @@
+"""Rules at work on rows: scoring, evaluating, explaining and comparing."""

@@ -1,0 +1,1 @@
+"""Reaching a table: URLs, open connections, and files in embedded DuckDB."""

@@ -1,0 +1,50 @@
+"""A SqlTable as an open connection, and the SQL that names its rows there."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from rulekit.database.connect.connection import connect
+from rulekit.database.connect.drivers import Database, engine_errors
+from rulekit.database.connect.embedded import open_file
+from rulekit.database.connect.table import File, SqlTable, is_spark_frame
+from rulekit.export.sql import quote_table
+from rulekit.model.columns import Column
+
+
+class OpenTable(NamedTuple):
+    database: Database
+    source: str  # a quoted name, or a query in brackets
+    padding: str | None = None  # of a text file: see data.spellings.PADDING
+
+
+@contextmanager
+def opened(
+    table: SqlTable, progress: Callable[[str], None] = lambda stage: None, known: Sequence[Column] = ()
+) -> Iterator[OpenTable]:
+    """`known` gives a text file's types when rules are applied to it. The last, the target, may be absent."""
+    with ExitStack() as stack:
+        connection, name, padding = table.connection, table.name, None
+        if isinstance(connection, File):
+            (connection, padding), name = stack.enter_context(open_file(connection, known, progress)), "file"
+        elif is_spark_frame(connection):
+            connection, name = connection.sparkSession, stack.enter_context(_view(connection))
+        database = stack.enter_context(connect(connection))
+        if name is None:  # the line break ends any comment
+            yield OpenTable(database, f"({str(table.query).strip().rstrip(';')}\n)")
+        else:
+            yield OpenTable(database, quote_table(name, database.dialect), padding)
+
+
+@contextmanager
+def _view(frame: Any) -> Iterator[str]:
+    name = f"rulekit_{uuid4().hex}"
+    with engine_errors("Spark could not read the DataFrame", ()):
+        # Dropping a view uncaches the plan behind it, so give it a plan that is not the user's.
+        frame.where(f"'{name}' IS NOT NULL").createTempView(name)
+    try:
+        yield name
+    finally:
+        with suppress(Exception):  # if the session is gone, the first error is the one to tell
+            frame.sparkSession.catalog.dropTempView(name)

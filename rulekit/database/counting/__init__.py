@@ -1,0 +1,1 @@
+"""Learning and checking inside an engine, which returns only counts."""

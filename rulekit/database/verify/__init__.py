@@ -1,0 +1,1 @@
+"""Whether the SQL gives the answers that Python gives."""

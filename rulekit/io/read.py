@@ -1,0 +1,36 @@
+"""Files as frames: CSV and TSV (also gzipped), Excel and Parquet."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from rulekit.io.reader import Reader, Reading
+from rulekit.io.sources import FileLike
+from rulekit.model.columns import Column
+
+
+def read_table(source: FileLike, *, rows: int | None = None, **options: Any) -> pd.DataFrame:
+    """A CSV, TSV, Excel or Parquet file as a typed frame. `source` is a path, an open file or "-".
+
+    Options: sheet, encoding, separator, decimal, date_order, header_line, skip_lines, missing_values, text,
+    numeric. `rows` reads only the first so many. Whatever was skipped or reinterpreted is passed to
+    `notify`, which by default issues a RulekitWarning.
+    """
+    with Reader(source, Reading(**options)) as reader:
+        return reader.table(rows)
+
+
+def read_batches(
+    source: FileLike, columns: Sequence[Column], *, optional: Sequence[Column] = (), **options: Any
+) -> Iterator[pd.DataFrame]:
+    """Rows to score, in at least one batch. `columns`, and those of `optional` that the file has, take their
+    known names, types and spellings. The other columns of a CSV file or a workbook are text."""
+    with Reader(source, Reading(**options), columns, optional) as reader:
+        for frame, _ in reader.batches(whole=True):
+            yield frame
+
+
+def read_for(source: FileLike, columns: Sequence[Column], **options: Any) -> pd.DataFrame:
+    """All of `read_batches` in one frame."""
+    return pd.concat(read_batches(source, columns, **options), ignore_index=True)

@@ -1,0 +1,1 @@
+"""From rows to a rule set: the learner, its sources, steering, guards and validation."""

@@ -1,0 +1,1 @@
+"""The search for a short ordered list of rules."""

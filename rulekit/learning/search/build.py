@@ -1,0 +1,57 @@
+"""A chosen list as rules that cite their splits and carry their figures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.learning.search.select import Selection
+from rulekit.learning.source import Source
+from rulekit.model.columns import Column
+from rulekit.model.evidence import Tree
+from rulekit.model.merge import cite, merge
+from rulekit.model.ruleset import DEFAULT_ID, Condition, Figures, Rule
+
+
+def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tuple[Rule, ...], Rule]:
+    classes, totals = tree.target.categories or (), source.totals
+    columns = {column.name: column for column in tree.columns}
+    cited = dict(zip(selection.splits.tolist(), tree.splits, strict=True))
+    commonest = int(np.argmax(totals))
+    rules = []
+    for number, (tests, outcome) in enumerate(selection.rules, 1):
+        conditions = merge(cite(cited[split].branches[branch].test, cited[split]) for split, branch in tests)
+        # Values that learning never met should not fall through to a default of a rarer class.
+        if outcome != commonest or selection.default == commonest:
+            conditions = tuple(
+                _plainly(c, columns[c.column], c.column in source.complete) for c in conditions
+            )
+        rules.append(Rule(f"R{number}", conditions, classes[outcome]))
+
+    counts, effects = source.count_rules(rules)
+    outcomes = [outcome for _, outcome in selection.rules] + [selection.default]
+    *figures, rest = (
+        Figures.of(row, outcome, totals) for row, outcome in zip(counts.tolist(), outcomes, strict=True)
+    )
+    return tuple(
+        Rule(
+            rule.id,
+            tuple(
+                Condition(*c.key, c.split, effect)
+                for c, effect in zip(rule.conditions, own_effects, strict=True)
+            ),
+            rule.outcome,
+            own_figures,
+        )
+        for rule, own_figures, own_effects in zip(rules, figures, effects, strict=True)
+    ), Rule(DEFAULT_ID, (), classes[selection.default], rest)
+
+
+def _plainly(condition: Condition, column: Column, complete: bool) -> Condition:
+    """The same on every learning row, but in fewer words: silent about values that learning never met."""
+    if complete and condition.or_missing:
+        condition = replace(condition, or_missing=False)
+    categories = column.categories or ()
+    if condition.op == "not in" and len(condition.values) < len(categories) <= 2 * len(condition.values):
+        listed = set(condition.values)
+        return replace(condition, op="in", values=tuple(value for value in categories if value not in listed))
+    return condition

@@ -1,0 +1,32 @@
+"""A test of one column."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rulekit.model.columns import Value
+
+Op = Literal["<=", ">", "in", "not in", "is missing", "is not missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Predicate:
+    """A test of one column.
+
+    A missing value passes `is missing`, and any other test only if `or_missing` is set. An unseen
+    category fails `in` and passes `not in`. A special code fails `<=` and `>`, and is tested by `in`.
+    """
+
+    column: str
+    op: Op
+    threshold: Value | None = None  # for <= and >
+    values: tuple[Value, ...] = ()  # for in and not in
+    or_missing: bool = False
+
+    @property
+    def key(self) -> tuple[str, Op, Value | None, tuple[Value, ...], bool]:
+        """The test alone, without anything that a subclass adds."""
+        return self.column, self.op, self.threshold, self.values, self.or_missing
+
+    @property
+    def passes_missing(self) -> bool:
+        return self.or_missing or self.op == "is missing"

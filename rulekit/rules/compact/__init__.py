@@ -1,1 +1,0 @@
-"""The compact style: a short ordered list, found by searching among a tree's paths."""
