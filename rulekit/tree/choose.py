@@ -6,7 +6,7 @@ import numpy as np
 
 from rulekit.model.evidence import Reason
 from rulekit.tree.criteria import SLACK
-from rulekit.tree.jit import inner, kernel
+from rulekit.tree.jit import inner, kernel, record
 from rulekit.tree.search import VALUES
 
 MAX_RIVALS = 10
@@ -15,9 +15,7 @@ AVERAGE_SLACK = 1e-3  # J48's, on the average-gain filter
 REASONS = get_args(Reason)
 TIE, LOWER_SCORE, BELOW_AVERAGE_GAIN, PENALTY, NO_SPLIT, FORCED, RAISED = range(len(REASONS))
 
-RIVAL = np.dtype(
-    [("gain", "f8"), ("penalty", "f8"), ("split_info", "f8"), ("feature", "i4"), ("reason", "i4")]
-)
+RIVAL = record(gain="f8", penalty="f8", split_info="f8", feature="i4", reason="i4")
 
 
 class Choice(NamedTuple):

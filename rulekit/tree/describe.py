@@ -40,7 +40,7 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
     names = [feature.column.name for feature in shown.features]
     n_rivals, rival_records = len(set(names)) - 1, tree.rivals[shown.rows]
     by_size = np.argsort(-tree.weights[records["node"]].sum(1).round(6), kind="stable")
-    traced = set(by_size[records["trace"][by_size] >= 0][:MAX_TRACED].tolist())
+    traced = set(by_size[records["trace_row"][by_size] >= 0][:MAX_TRACED].tolist())
     cuts = {
         at: _trace(shown, shown.records[at], outline.tests[at][0]) for at in shown.by_feature if at in traced
     }
@@ -83,7 +83,7 @@ def _rounded(figures: np.ndarray) -> list[tuple[float, ...]]:
 
 
 def _trace(shown: Shown, split: Any, chosen: Predicate) -> Sequence[Cut]:
-    feature, points = shown.features[split.feature], shown.tree.traces[split.trace].copy()
+    feature, points = shown.features[split.feature], shown.tree.traces[split.trace_row].copy()
     if feature.levels is None:
         return ()
     ends = feature.levels()[np.array([points["low"], points["high"]])]

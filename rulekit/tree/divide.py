@@ -128,9 +128,9 @@ def trace_cuts(
     lower, upper, below, known = sides[0], sides[1], sides[2], sides[3]
     for s in range(len(splits)):
         split = splits[s]
-        if split.trace < 0:
+        if split.trace_row < 0:
             continue
-        values, points, first = entries[bounds[s] : bounds[s + 1]], traces[split.trace], split.first_child
+        values, points, first = entries[bounds[s] : bounds[s + 1]], traces[split.trace_row], split.first_child
         unknown = 0.0
         for c in range(len(known)):
             below[c], known[c] = 0.0, 0.0

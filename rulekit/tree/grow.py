@@ -205,7 +205,7 @@ class _Grower:
         measured, routes = measured[:n_children].copy(), routes[:n_routes]
 
         traced = (splits["kind"] == CUT) & (weights.sum(1) >= MINOR_SPLIT * self.total)
-        splits["trace"] = traced * offsets(traced)[1:] - 1
+        splits["trace_row"] = traced * offsets(traced)[1:] - 1
         traces = np.zeros((np.count_nonzero(traced), TRACE_POINTS), TRACE)
         trace_cuts(*own, measured, absent, self.growth.search, self.table, traces)
 
@@ -261,7 +261,7 @@ class _Grower:
         splits["node"] = batch.nodes[splits["node"]]
         splits["first_child"] += self.n_nodes
         splits["first_route"] += self.n_routes
-        splits["trace"][splits["trace"] >= 0] += self.n_traces
+        splits["trace_row"][splits["trace_row"] >= 0] += self.n_traces
         self.n_nodes += len(part.weights)
         self.n_routes += len(part.routes)
         self.n_traces += len(part.traces)

@@ -1,42 +1,51 @@
 """A tree as flat arrays, and the branch that a value takes."""
 
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulekit.tree.counts import MISSING, SPECIAL
-from rulekit.tree.jit import inner
-from rulekit.tree.search import CUT, PRESENCE
+from rulekit.tree.jit import inner, record
 
 LEAF = -1
 NO_BRANCH = -1
 BEST, FORCED, RAISED = range(3)
 TRACE_POINTS = 24
+CODE, BRANCH = range(2)  # the columns of `routes`
 
-SPLIT = np.dtype(
-    [
-        ("gain", "f8"),  # the best that the feature offered here
-        ("penalty", "f8"),
-        ("average", "f8"),
-        ("node", "i4"),
-        ("feature", "i4"),
-        ("kind", "i4"),
-        ("low", "i4"),  # the gap's neighbours at this node: low <= cut < high
-        ("cut", "i4"),
-        ("high", "i4"),
-        ("missing", "i4"),  # the branch for a missing value
-        ("commonest", "i4"),
-        ("other", "i4"),  # the branch for a code with no route
-        ("first_child", "i4"),
-        ("children", "i4"),
-        ("first_route", "i4"),
-        ("routes", "i4"),
-        ("origin", "i4"),
-        ("trace", "i4"),  # its row of `traces`, or -1
-    ],
-    align=True,
+
+class Kind(IntEnum):
+    """How a split divides the values of its feature."""
+
+    CUT = 0  # at a threshold, with a third branch for any special codes
+    GROUPS = 1  # into two groups of categories
+    VALUES = 2  # a branch for each category
+    PRESENCE = 3  # known against missing
+    UNSCORED = 4  # tells the search to pass over a feature at a node
+
+
+SPLIT = record(
+    gain="f8",  # the best that the feature offered here
+    penalty="f8",
+    average="f8",
+    node="i4",
+    feature="i4",
+    kind="i4",
+    low="i4",  # the gap's neighbours at this node: low <= cut < high
+    cut="i4",
+    high="i4",
+    missing="i4",  # the branch for a missing value
+    commonest="i4",
+    other="i4",  # the branch for a code with no route
+    first_child="i4",
+    children="i4",
+    first_route="i4",
+    routes="i4",
+    origin="i4",
+    trace_row="i4",  # its row of `traces`, or -1
 )
-TRACE = np.dtype([("gain", "f8"), ("gain_ratio", "f8"), ("low", "i4"), ("high", "i4")])
+TRACE = record(gain="f8", gain_ratio="f8", low="i4", high="i4")
 
 
 class Nodes(NamedTuple):
@@ -84,16 +93,16 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def branch_of(split: Any, routes: np.ndarray, code: int) -> int:
     if code == MISSING:
         return split.missing
-    if split.kind == PRESENCE:
+    if split.kind == Kind.PRESENCE:
         return 0
-    if split.kind == CUT and code != SPECIAL:
+    if split.kind == Kind.CUT and code != SPECIAL:
         return int(code > split.cut)
     low, high = split.first_route, split.first_route + split.routes
     while low < high:
         middle = (low + high) >> 1
-        if routes[middle, 0] == code:
-            return routes[middle, 1]
-        if routes[middle, 0] < code:
+        if routes[middle, CODE] == code:
+            return routes[middle, BRANCH]
+        if routes[middle, CODE] < code:
             low = middle + 1
         else:
             high = middle

@@ -8,7 +8,7 @@ import numpy as np
 from rulekit.tree.counts import MISSING, SPECIAL
 from rulekit.tree.criteria import SLACK, estimated_errors
 from rulekit.tree.features import Encoded
-from rulekit.tree.jit import inner, kernel
+from rulekit.tree.jit import inner, kernel, record
 from rulekit.tree.nodes import LEAF, NO_BRANCH, RAISED, Nodes, branch_of, offsets
 from rulekit.tree.search import VALUES
 
@@ -19,9 +19,7 @@ NEW_LEAF = -1  # in place of a node: rows whose value has no branch yet
 FULL = -1
 
 # A frame is a node with its rows, `rows[start:end]`. Rows from `top` on are free while it is worked on.
-FRAME = np.dtype(
-    [(name, "i8") for name in ("node", "start", "end", "top", "parent", "heaviest")] + [("below", "f8")]
-)
+FRAME = record(node="i8", start="i8", end="i8", top="i8", parent="i8", heaviest="i8", below="f8")
 UNVISITED = -2
 
 

@@ -140,7 +140,7 @@ def _sort_by_code(codes: np.ndarray, by_class: np.ndarray, entries: np.ndarray) 
         for entry in by_class:
             code = own[entry & INDEX_MASK]
             at = np.uint32(code if code < SPECIAL else code - SPECIAL + top)
-            ordered[cursors[at]] = entry | code << CODE_SHIFT
+            ordered[cursors[at]] = entry | np.int64(code) << CODE_SHIFT
             cursors[at] += 1
 
 

@@ -16,7 +16,7 @@ from rulekit.tree.counts import (
     weight_of,
 )
 from rulekit.tree.criteria import SLACK, n_lg_n
-from rulekit.tree.jit import inner, kernel
+from rulekit.tree.jit import inner, kernel, record
 
 # Kinds of split.
 CUT, GROUPS, VALUES, PRESENCE, UNSCORED = range(5)
@@ -27,18 +27,15 @@ OWN_BRANCH, HEAVIEST, COMMONEST = -1, -2, -3
 
 MAX_MIN_SPLIT = 25  # Release 8 asks a tenth of a class's mean weight on each side of a cut, up to this
 
-SCORE = np.dtype(
-    [
-        ("gain", "f8"),
-        ("penalty", "f8"),
-        ("split_info", "f8"),  # 0 if the column offers no split
-        ("kind", "i4"),
-        ("cut", "i4"),  # the last code on the lower side
-        ("missing", "i4"),
-        ("commonest", "i4"),
-        ("values", "i4"),  # distinct codes at the node, for GROUPS and VALUES
-    ],
-    align=True,
+SCORE = record(
+    gain="f8",
+    penalty="f8",
+    split_info="f8",  # 0 if the column offers no split
+    kind="i4",
+    cut="i4",  # the last code on the lower side
+    missing="i4",
+    commonest="i4",
+    values="i4",  # distinct codes at the node, for GROUPS and VALUES
 )
 
 
