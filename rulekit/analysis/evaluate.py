@@ -12,7 +12,7 @@ from rulekit.analysis.limits import Limits
 from rulekit.data.conform import as_frame, conform, new_categories
 from rulekit.errors import DataError
 from rulekit.model.columns import Value, format_value
-from rulekit.model.metrics import Scores
+from rulekit.model.metrics import Scores, confusion_matrix
 from rulekit.model.regions import never_firing
 from rulekit.model.ruleset import Figures, Rule, RuleSet
 from rulekit.model.scoring import decide, tally
@@ -59,9 +59,8 @@ class Evaluation:
     scores: Scores | None  # of the rows that have a class
     psi: float | None  # None if an edit has left a rule without learning figures
     unseen: Mapping[str, Mapping[Value, int]]  # column -> category that learning never saw -> rows
-    never_fire: Mapping[
-        str, tuple[str, ...]
-    ]  # rule -> those above that cover it; none if it contradicts itself
+    # rule -> those above that cover it; none if it contradicts itself
+    never_fire: Mapping[str, tuple[str, ...]]
 
     def failures(self, **limits: Any) -> list[str]:
         """A sentence for each limit that is passed. The names are the fields of `Limits`."""
@@ -90,7 +89,7 @@ class Evaluation:
             ruleset,
             rules=tuple(rules),
             default=default,
-            totals=tuple(map(sum, self.scores.confusion)),
+            totals=self.scores.totals,
             notices=(*notices, Notice("refreshed", details={"rows": self.scores.rows})),
         )
 
@@ -130,11 +129,12 @@ def evaluate_batches(ruleset: RuleSet, batches: Iterable[Any]) -> Evaluation:
 
 
 def from_counts(
-    ruleset: RuleSet, counts: Sequence[Sequence[int]], unseen: Mapping[str, Mapping[Value, int]]
+    ruleset: RuleSet, counts: Sequence[Sequence[int]], new_values: Mapping[str, Mapping[Value, int]]
 ) -> Evaluation:
     """`counts` has a row per rule, the default last. Its columns are the classes, any other class, no class.
 
-    `unseen` may include the target, with the other classes.
+    `new_values` has each column's new categories, with their rows. It may include the target, with the
+    other classes.
     """
     sizes = [sum(row) for row in counts]
     if not (rows := sum(sizes)):
@@ -166,18 +166,16 @@ def from_counts(
         checks,
         _scores(ruleset, labelled, totals) if any(totals) else None,
         psi(learned, sizes) if len(learned) == len(sizes) else None,
-        unseen,
+        new_values,
         never_firing(ruleset, idle),
     )
 
 
 def _scores(ruleset: RuleSet, counts: Sequence[Sequence[int]], totals: Sequence[int]) -> Scores:
-    confusion = np.zeros((len(totals), len(totals)), np.int64)
-    for rule, row in zip(ruleset.all_rules, counts, strict=True):
-        confusion[:, ruleset.target.codes[rule.outcome]] += row
+    outcomes = [ruleset.target.codes[rule.outcome] for rule in ruleset.all_rules]
     # Rules written by hand have no learning rows, so their baseline is the commonest class here.
     commonest = np.argmax(ruleset.totals if any(ruleset.totals) else totals)
-    return Scores(tuple(map(tuple, confusion.tolist())), totals[int(commonest)])
+    return Scores(confusion_matrix(counts, outcomes), totals[int(commonest)])
 
 
 def psi(before: Sequence[int], after: Sequence[int]) -> float:

@@ -70,8 +70,8 @@ def explain(ruleset: RuleSet, row: Any) -> Explanation:
             f"explain takes one row, and the data has {len(frame):,}. Pick one, as in df.iloc[0]."
         )
     vectors = conform(frame, ruleset.used_columns)
-    strangers = {name: next(iter(found)) for name, found in new_categories(frame, vectors).items()}
-    values = {name: strangers[name] if name in strangers else _value(v) for name, v in vectors.items()}
+    new = {name: next(iter(found)) for name, found in new_categories(frame, vectors).items()}
+    values = {name: new[name] if name in new else _value(v) for name, v in vectors.items()}
     failures = [
         tuple(c for c in rule.conditions if not holds(c, vectors[c.column])[0]) for rule in ruleset.all_rules
     ]
@@ -89,7 +89,7 @@ def explain(ruleset: RuleSet, row: Any) -> Explanation:
         reachable = [other for other, failing in within_reach if failing <= {name}]
         changes += _changes(ruleset.by_name[name], values[name], reachable, rule.outcome)
     earlier = tuple(map(PassedOver, ruleset.rules[:position], failures))
-    return Explanation(ruleset, values, tuple(strangers), rule, earlier, _confirmed(ruleset, values, changes))
+    return Explanation(ruleset, values, tuple(new), rule, earlier, _confirmed(ruleset, values, changes))
 
 
 def _value(vector: Vector) -> Value | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rulekit.export.text import clause_text, count_text, evidence_text, printable, value_text
+from rulekit.export.wording import clause_text, count_text, evidence_text, printable, value_text
 from rulekit.model.columns import Value
 from rulekit.model.evidence import Tree
 

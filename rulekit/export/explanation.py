@@ -5,7 +5,7 @@ from typing import Any
 
 from rulekit.analysis.explain import Change, Explanation
 from rulekit.export.monitoring import plain
-from rulekit.export.text import (
+from rulekit.export.wording import (
     clause_text,
     evidence_text,
     listed,

@@ -9,19 +9,16 @@ from typing import Any
 
 from rulekit.analysis.compare import RULE_FIELDS, Diff, RuleChange, identity
 from rulekit.analysis.evaluate import Evaluation, RuleCheck
-from rulekit.export.text import (
+from rulekit.export.text.scores import figures_label, scores_lines, scores_of, table_lines
+from rulekit.export.wording import (
     LISTED_VALUES,
     clause_text,
     conditions_text,
     count_text,
-    figures_label,
     listed,
     percent,
     printable,
     rate_text,
-    scores_lines,
-    scores_of,
-    table_lines,
     value_text,
 )
 from rulekit.model.columns import format_value

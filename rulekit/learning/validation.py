@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rulekit.errors import OptionError
-from rulekit.model.metrics import Validation
+from rulekit.model.metrics import Validation, confusion_matrix
 from rulekit.model.ruleset import Figures, RuleSet
 from rulekit.options import Options
 
@@ -35,14 +35,13 @@ def fold_plan(options: Options, rows: int) -> tuple[int, int]:
 
 def pooled(trials: Iterable[Trial], method: Literal["cv", "split", "holdout", "test"]) -> Validation:
     """All the trials' rows in one confusion matrix. The baseline answers each trial's own commonest class."""
-    confusions, baseline_hits = [], 0
-    for rules, counts in trials:
-        outcomes = [rules.target.codes[rule.outcome] for rule in rules.all_rules]
-        confusions.append(counts.T @ np.eye(len(rules.classes), dtype=np.int64)[outcomes])
-        baseline_hits += int(counts[:, np.argmax(rules.totals)].sum())
-    return Validation(
-        tuple(map(tuple, np.sum(confusions, 0).tolist())), baseline_hits, method, len(confusions)
-    )
+    counts, outcomes, baseline_hits = [], [], 0
+    for trial in trials:
+        rules = trial.rules
+        counts.append(trial.counts)
+        outcomes += [rules.target.codes[rule.outcome] for rule in rules.all_rules]
+        baseline_hits += int(trial.counts[:, np.argmax(rules.totals)].sum())
+    return Validation(confusion_matrix(np.vstack(counts), outcomes), baseline_hits, method, len(counts))
 
 
 def with_unseen(trial: Trial, method: Literal["holdout", "test"]) -> RuleSet:

@@ -1,10 +1,16 @@
 """Rates, their intervals, and the scores of a confusion matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
 from typing import Literal
 
-Z_95 = 1.959964
+import numpy as np
+from numpy.typing import ArrayLike
+
+Z_95 = 1.959964  # the normal quantile that leaves 2.5% in each tail
+
+Confusion = tuple[tuple[int, ...], ...]  # rows, by [actual][predicted] class
 
 
 def wilson_interval(hits: float, rows: float, z: float = Z_95) -> tuple[float, float]:
@@ -15,16 +21,30 @@ def wilson_interval(hits: float, rows: float, z: float = Z_95) -> tuple[float, f
     return max(0.0, (centre - spread) / (rows + z * z)), min(1.0, (centre + spread) / (rows + z * z))
 
 
+def confusion_matrix(counts: ArrayLike, outcomes: Sequence[int]) -> Confusion:
+    """`counts` has the rows that each rule decides, by [rule][class]; `outcomes` has each rule's class."""
+    decided = np.asarray(counts, np.int64)
+    classes = decided.shape[1]
+    by_prediction = np.zeros((classes, classes), np.int64)
+    np.add.at(by_prediction, list(outcomes), decided)
+    return tuple(map(tuple, by_prediction.T.tolist()))
+
+
 @dataclass(frozen=True)
 class Scores:
     """Per-class figures are in class order, and None where no row defines them."""
 
-    confusion: tuple[tuple[int, ...], ...]  # [actual][predicted]
+    confusion: Confusion
     baseline_hits: int  # rows that always answering the learning rows' commonest class gets right
 
     @property
+    def totals(self) -> tuple[int, ...]:
+        """The rows of each class."""
+        return tuple(map(sum, self.confusion))
+
+    @property
     def rows(self) -> int:
-        return sum(map(sum, self.confusion))
+        return sum(self.totals)
 
     @property
     def hits(self) -> int:

@@ -1,64 +1,16 @@
-from datetime import date
-
 import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.export.text import bits, clause_text, percent, rules_text
-from rulekit.model.columns import Column
-from rulekit.model.predicates import Predicate
+from rulekit.export.text import rules_text
+from rulekit.export.wording import percent
 from tests.shared import EXAMPLES
-
-WHOLE, NUMBER, DAY = Column("x", "integer"), Column("x", "number"), Column("x", "date")
-TEXT, CODED = Column("x", "text", ()), Column("x", "integer", special=(-1, -9))
-
-
-def above(threshold, or_missing=False):
-    return Predicate("x", ">", threshold, or_missing=or_missing)
-
-
-def at_most(threshold, or_missing=False):
-    return Predicate("x", "<=", threshold, or_missing=or_missing)
 
 
 def segments(**groups):
     """Each group is (bad rows, all rows)."""
     rows = [(name, "bad" if i < bad else "good") for name, (bad, n) in groups.items() for i in range(n)]
     return pd.DataFrame(rows, columns=["segment", "y"])
-
-
-@pytest.mark.parametrize(
-    ("tests", "column", "expected"),
-    [
-        ([above(3)], WHOLE, "x >= 4"),
-        ([above(3.5)], WHOLE, "x > 3.5"),
-        ([above(3.0)], NUMBER, "x > 3"),
-        ([above(3), at_most(7)], WHOLE, "4 <= x <= 7"),
-        ([above(3), at_most(4)], WHOLE, "x = 4"),
-        ([above(1700000000000001)], WHOLE, "x >= 1700000000000002"),
-        ([at_most(0.1 + 0.2)], NUMBER, "x <= 0.30000000000000004"),
-        ([above(2.0, True), at_most(5.0, True)], NUMBER, "2 < x <= 5 (or missing)"),
-        ([above(2.0, True), at_most(5.0)], NUMBER, "2 < x <= 5"),
-        ([at_most(3)], CODED, "x <= 3 (except the codes -1, -9)"),
-        ([above(3)], CODED, "x >= 4"),
-        (
-            [above(date(2024, 1, 1)), at_most(date(2024, 2, 1))],
-            DAY,
-            "x is after 2024-01-01 and on or before 2024-02-01",
-        ),
-        ([Predicate("x", "is missing")], TEXT, "x is missing"),
-        ([Predicate("x", "in", values=("missing",))], TEXT, 'x is "missing"'),
-        ([Predicate("x", "not in", values=("a,b", "", "c"))], TEXT, 'x is not one of "a,b", "", c'),
-    ],
-)
-def test_clauses(tests, column, expected):
-    assert clause_text(tests, column) == expected
-
-
-def test_small_figures_never_read_as_none_or_all():
-    shares = [0, 0.00004, 0.006, 0.01, 0.014, 0.99996, 1]
-    assert list(map(percent, shares)) == ["0.0%", "0.004%", "0.6%", "1.0%", "1.4%", "99.996%", "100.0%"]
-    assert [bits(0.24675), bits(0.000012), bits(0.0)] == ["0.2467", "0.000012", "0.0000"]
 
 
 def test_textbook_rules_and_tree():

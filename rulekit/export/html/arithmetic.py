@@ -5,7 +5,7 @@ from math import log2
 from typing import NamedTuple
 
 from rulekit.export.html.wording import Words
-from rulekit.export.text import bits
+from rulekit.export.wording import bits
 from rulekit.model.evidence import Branch, Split
 
 MOST_TERMS = 5  # a longer I(...) is not also written out term by term

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import Sample
 from rulekit.export.html.wording import Words
-from rulekit.export.text import percent
+from rulekit.export.wording import percent
 from rulekit.model.metrics import wilson_interval
 from rulekit.model.ruleset import Rule, RuleSet, clauses
 
@@ -146,5 +146,5 @@ def _doubts(
             < rule.figures.interval[0]
         ]
         yield from named(f"weaker_{sample.kind}", weaker)
-        for column, rows in sample.strangers.items():
+        for column, rows in sample.new_categories.items():
             yield words("caution.strangers", column=words.name(column), n=rows)

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import Node, cut
 from rulekit.export.html.wording import Words
-from rulekit.export.text import bits
+from rulekit.export.wording import bits
 from rulekit.model.evidence import Tree
 
 LETTER, LINE, CURVE, MARGIN = 7.2, 58, 56, 16

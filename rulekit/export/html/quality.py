@@ -38,7 +38,7 @@ def _largest(totals: Sequence[int], classes: Classes) -> list[int]:
 
 
 def _confusion(scores: Scores, words: Words, classes: Classes) -> dict[str, Any]:
-    totals = [sum(row) for row in scores.confusion]
+    totals = scores.totals
     names = [*classes.names, words.text("quality.other_class")]  # new rows may hold classes of their own
     shown = [*_largest(totals, classes), *range(len(classes.names), len(totals))]
     recall, precision = scores.recall, scores.precision

@@ -10,7 +10,7 @@ from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import Citations
 from rulekit.export.html.samples import Sample
 from rulekit.export.html.wording import Words
-from rulekit.export.text import bits, percent
+from rulekit.export.wording import bits, percent
 from rulekit.model.ruleset import Condition, Figures, Rule, RuleSet, clauses
 
 FIRST_PAGE = 50  # rules in view before "Show all"

@@ -19,7 +19,7 @@ class Sample:
     scores: Scores | None
     sizes: Sequence[int | None]  # the rows that each rule decides, the default last
     counts: Sequence[Sequence[int] | None]  # the same per class
-    strangers: Mapping[str, int] = field(default_factory=dict)  # column -> rows with an unseen category
+    new_categories: Mapping[str, int] = field(default_factory=dict)  # column -> rows that hold one
 
     @property
     def tallied(self) -> list[Sequence[int]]:
@@ -36,7 +36,7 @@ def samples_of(ruleset: RuleSet, data: Any) -> list[Sample]:
     samples = [_sample("recounted" if recounted else "learning", ruleset.totals, ruleset.training, counts)]
     if scores := ruleset.validation:
         counts = [rule.unseen and rule.unseen.counts for rule in rules]
-        samples.append(_sample("unseen", [sum(row) for row in scores.confusion], scores, counts))
+        samples.append(_sample("unseen", scores.totals, scores, counts))
     if data is not None:
         samples.append(_new_sample(ruleset.evaluate(data)))
     return samples
@@ -52,7 +52,7 @@ def _new_sample(evaluation: "Evaluation") -> Sample:
     return Sample(
         "new",
         evaluation.rows,
-        [sum(row) for row in scores.confusion] if scores else [],
+        scores.totals if scores else [],
         scores,
         [check.rows for check in evaluation.rules],
         [check.figures and check.figures.counts for check in evaluation.rules],

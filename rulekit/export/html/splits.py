@@ -11,7 +11,7 @@ from rulekit.export.html.charts import Chart, round_ticks
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import largest_branches
 from rulekit.export.html.wording import Words
-from rulekit.export.text import bits
+from rulekit.export.wording import bits
 from rulekit.model.columns import Column, format_value
 from rulekit.model.evidence import Cut, Split
 from rulekit.model.predicates import Predicate
@@ -139,7 +139,7 @@ def _verdict(split: Split, words: Words) -> Markup:
 
 
 def _remarks(split: Split, column: Column, words: Words) -> list[Markup]:
-    """Where missing, unseen and absent values go."""
+    """Where missing, new and absent values go."""
 
     def branch(test: Predicate) -> Markup:
         return Markup("<em>{}</em>").format(words.edge(test, column, with_missing=False))

@@ -12,7 +12,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from rulekit.errors import ExportError, OptionError
-from rulekit.export.text import bits, percent
+from rulekit.export.wording import bits, percent
 from rulekit.version import __version__
 
 _PACKAGE = Path(__file__).parents[2]

@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.nodes import Citations, Node, cut
 from rulekit.export.html.wording import Words
-from rulekit.export.text import percent
+from rulekit.export.wording import percent
 from rulekit.model.ruleset import RuleSet
 
 # What is drawn at most. Browsers stop nesting elements at 512 levels, and a level takes two.

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from rulekit.errors import ExportError, OptionError, suggest
 from rulekit.export.html.templates import Templates
-from rulekit.export.text import printable, value_text
+from rulekit.export.wording import clause_of, printable, value_text
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.predicates import Predicate
 from rulekit.notices import Notice
@@ -88,60 +88,53 @@ class Words:
 
     def clause(self, tests: Sequence[Predicate], column: Column) -> Markup:
         """One test, or a range as `clauses` pairs it, in plain words."""
-        test, name = tests[0], Markup(f"<b>{escape(printable(column.name))}</b>")
-        if test.op == "is missing":
-            return self("clause.missing", column=name)
-        if test.op == "is not missing":
-            return self("clause.anything" if test.or_missing else "clause.known", column=name)
-        if test.op in ("in", "not in"):
-            key = "clause.in" if test.op == "in" else "clause.not_in"
-            text = self(key, column=name, values=self.values(test.values))
-        else:
-            shape, low, high = _range(tests, column)
-            ends = {end: self._marked(at) for end, at in (("low", low), ("high", high)) if at is not None}
-            text = self(f"clause.{shape}", column=name, **ends)
-            inside = [c for c in column.special if (low is None or c >= low) and (high is None or c <= high)]
-            if inside:
-                text = self("clause.but_codes", clause=text, codes=self.values(inside), n=len(inside))
-        return self("clause.or_missing", clause=text) if all(t.or_missing for t in tests) else text
+        clause = clause_of(tests, column)
+        fields = {"column": _bold(column.name)}
+        if clause.shape in ("in", "not_in"):
+            fields["values"] = self.values(clause.values)
+        if clause.low is not None:
+            fields["low"] = self._marked(clause.low)
+        if clause.high is not None:
+            fields["high"] = self._marked(clause.high)
+        text = self(f"clause.{clause.shape}", **fields)
+        if codes := clause.but_codes:
+            text = self("clause.but_codes", clause=text, codes=self.values(codes), n=len(codes))
+        return self("clause.or_missing", clause=text) if clause.or_missing else text
 
     def edge(self, test: Predicate, column: Column, with_missing: bool) -> str:
         """A branch's test without the column's name, as plain text."""
-        if test.op in ("is missing", "is not missing"):
-            return self.text("edge.missing" if test.op == "is missing" else "edge.known")
-        if test.op in ("in", "not in"):
-            values, listed = test.values, test.op == "in"
-            if not listed and 0 < len(column.categories or ()) - len(values) <= EDGE_VALUES:
-                excluded = set(values)
-                values, listed = tuple(v for v in column.categories or () if v not in excluded), True
-            text = self.text("list.comma").join(map(self.value, values[:EDGE_VALUES]))
-            if len(values) > EDGE_VALUES:
-                text = self.text("edge.more", values=text, n=len(values) - EDGE_VALUES)
-            if not listed:
-                text = self.text("edge.not" if len(values) == 1 else "edge.other", value=text)
+        clause = clause_of([test], column)
+        end = clause.high if clause.low is None else clause.low
+        if end is not None:
+            text = self.text(f"edge.{clause.shape}", at=format_value(end))
+        elif clause.shape in ("in", "not_in"):
+            text = self._edge_values(clause.values, clause.shape == "in", column)
         else:
-            shape, low, high = _range([test], column)
-            text = self.text(f"edge.{shape}", at=format_value(high if low is None else low))
-        return self.text("edge.or_missing", edge=text) if with_missing and test.or_missing else text
+            text = self.text("edge.missing" if clause.shape == "missing" else "edge.known")
+        return self.text("edge.or_missing", edge=text) if with_missing and clause.or_missing else text
+
+    def _edge_values(self, values: Sequence[Value], listed: bool, column: Column) -> str:
+        """A branch for all values but some names those that are left, if they are few."""
+        categories = column.categories or ()
+        if not listed and 0 < len(categories) - len(values) <= EDGE_VALUES:
+            excluded = set(values)
+            values, listed = [value for value in categories if value not in excluded], True
+        text = self.text("list.comma").join(map(self.value, values[:EDGE_VALUES]))
+        if len(values) > EDGE_VALUES:
+            text = self.text("edge.more", values=text, n=len(values) - EDGE_VALUES)
+        return text if listed else self.text("edge.not" if len(values) == 1 else "edge.other", value=text)
 
     def notice(self, notice: Notice) -> Markup:
+        """The language's phrase or else the notice's own English, with its column in bold."""
         key = f"notice.{notice.code}"
-        if key not in self.entries:
-            return escape(printable(str(notice)))
-        fields = {"column": notice.column, **notice.details}
-        return self(key, **{k: printable(v) if isinstance(v, str) else v for k, v in fields.items()})
+        if key in self.entries:
+            fields = {"column": notice.column, **notice.details}
+            return self(key, **{k: printable(v) if isinstance(v, str) else v for k, v in fields.items()})
+        english = escape(printable(str(notice)))
+        if notice.column is None:
+            return english
+        return english.replace(escape(repr(notice.column)), _bold(notice.column), 1)
 
 
-def _range(tests: Sequence[Predicate], column: Column) -> tuple[str, Any, Any]:
-    """The name of the phrase for one or two thresholds, and the ends that it shows."""
-    bounds = {test.op: test.threshold for test in tests}
-    low: Any = bounds.get(">")
-    high = bounds.get("<=")
-    if column.type in ("date", "datetime"):
-        shapes = ("until", "after", "after_until")
-    elif column.type == "integer" and low is not None and low % 1 == 0:
-        low = int(low) + 1
-        shapes = ("at_most", "at_least", "exactly" if low == high else "from_to")
-    else:
-        shapes = ("at_most", "above", "above_at_most")
-    return shapes[0 if low is None else 1 if high is None else 2], low, high
+def _bold(name: str) -> Markup:
+    return Markup("<b>{}</b>").format(printable(name))

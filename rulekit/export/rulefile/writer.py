@@ -5,7 +5,7 @@ from typing import Any
 
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, fingerprint, of_classes
 from rulekit.export.rulefile.syntax import flow, pairs
-from rulekit.export.text import bits
+from rulekit.export.wording import bits
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Branch, Split
 from rulekit.model.predicates import Predicate

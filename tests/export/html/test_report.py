@@ -25,7 +25,7 @@ from shared import EXAMPLES, ROOT
 import rulekit
 from rulekit.errors import ExportError
 from rulekit.export.rulefile import loads
-from rulekit.export.text import percent
+from rulekit.export.wording import percent
 from rulekit.model.columns import Column
 from rulekit.model.ruleset import Condition, Rule
 
@@ -38,7 +38,7 @@ def test_the_finding_comes_first_and_is_about_unseen_rows():
         f"{len(rules.rules)} rules predict churn correctly for {percent(scores.accuracy)} of rows they had "
         f"not seen, against {percent(scores.baseline)} for always answering “no”."
     )
-    assert said.index(finding) < said.index("customer_id was left out") < said.index("The rules")
+    assert said.index(finding) < said.index("Left out customer_id") < said.index("The rules")
     assert "not been tested" not in said
 
 
@@ -48,7 +48,7 @@ def test_cautions_name_untested_and_tiny_rules_and_leaks():
     assert "have not been tested on unseen rows" in said
     assert "R1, R2, R3, R4 and R5 rest on fewer than 10 rows" in said
     leaky = customer_rows().assign(closed=lambda rows: rows["churn"] == "yes")
-    assert "closed alone predicts the class for 100.0%" in text(rulekit.learn(leaky, "churn").to_html())
+    assert "closed alone predicts the class for about 100.0%" in text(rulekit.learn(leaky, "churn").to_html())
 
 
 def test_each_rule_has_its_figures_and_each_condition_links_to_its_split():
@@ -224,10 +224,10 @@ def test_users_text_stays_text():
 @pytest.mark.parametrize(
     ("frame", "reason"),
     [
-        (table((5, 1, "a"), (5, 2, "a")), "Every row has the same class"),
-        (table((1, 1, "a")), "Every row has the same class"),
-        (table((6, 1, "a"), (4, 1, "b")), "No usable column varies"),
-        (table((6, None, "a"), (4, None, "b")), "No usable column varies"),
+        (table((5, 1, "a"), (5, 2, "a")), "every row has the same class"),
+        (table((1, 1, "a")), "every row has the same class"),
+        (table((6, 1, "a"), (4, 1, "b")), "no usable column varies"),
+        (table((6, None, "a"), (4, None, "b")), "no usable column varies"),
     ],
 )
 def test_a_default_only_set_gives_its_reason(frame, reason):

@@ -17,7 +17,7 @@ from shared import ROOT
 
 from rulekit.errors import ExportError, OptionError
 from rulekit.export.html.templates import BUILT_IN
-from rulekit.notices import ENGLISH, Notice
+from rulekit.notices import ENGLISH, STAGES, Notice
 
 
 def phrases(lang):
@@ -33,7 +33,8 @@ def fields(entry):
 
 
 def test_chinese_has_every_phrase_and_every_notice():
-    english = phrases("en") | {f"notice.{code}": phrase for code, phrase in ENGLISH.items()}
+    kept = {f"notice.{code}": phrase for stage in STAGES for code, phrase in stage.KEPT.items()}
+    english = phrases("en") | kept
     assert {key: fields(entry) for key, entry in phrases("zh").items()} == {
         key: fields(entry) for key, entry in english.items()
     }
@@ -52,7 +53,14 @@ def test_a_notice_with_no_phrase_is_shown_in_english(monkeypatch):
     monkeypatch.setitem(ENGLISH, "novel", "Mind {column!r}.")
     rules = replace(textbook(), notices=(Notice("novel", "<age>"),))
     monkeypatch.setattr(type(rules), "to_yaml", lambda self: "")
-    assert "Mind '<age>'." in text(rules.to_html(lang="zh"))
+    assert "Mind <b>&lt;age&gt;</b>." in rules.to_html(lang="zh")
+
+
+def test_a_folder_rewords_a_notice(tmp_path):
+    (tmp_path / "wording").mkdir()
+    (tmp_path / "wording/en.toml").write_text('[notice]\nidentifier = "We skip {column}."')
+    rules = replace(textbook(), notices=(Notice("identifier", "id"),))
+    assert "We skip id." in text(rules.to_html(templates=tmp_path))
 
 
 def test_a_folder_overrides_single_partials_styles_and_phrases(tmp_path):
