@@ -1,12 +1,12 @@
 """A split's formulas with their numbers filled in, in the notation of the textbooks."""
 
 from collections.abc import Sequence
-from math import log2
 from typing import NamedTuple
 
 from rulekit.export.html.wording import Words
 from rulekit.export.wording import bits
 from rulekit.model.evidence import Branch, Split
+from rulekit.model.information import entropy
 
 MOST_TERMS = 5  # a longer I(...) is not also written out term by term
 MOST_ARGUMENTS, FEW_CLASSES = 30, 3
@@ -34,7 +34,7 @@ def worked_solution(split: Split, shown: Sequence[Branch], order: Sequence[int],
     ]
     expected = [
         " + ".join(f"{share} × {_information(weights)}" for share, weights in shares) + more,
-        " + ".join(f"{share} × {bits(_entropy(weights))}" for share, weights in shares) + more,
+        " + ".join(f"{share} × {bits(entropy(weights))}" for share, weights in shares) + more,
     ]
     drop = f"{bits(split.entropy)} − {bits(split.expected_entropy)}"
     if unknown:
@@ -63,11 +63,6 @@ def worked_solution(split: Split, shown: Sequence[Branch], order: Sequence[int],
 
 def _number(weight: float) -> str:
     return f"{weight:.4f}".rstrip("0").rstrip(".") if weight >= 0.1 else f"{weight:.4g}"
-
-
-def _entropy(weights: Sequence[float]) -> float:
-    total = sum(weights)
-    return sum(weight / total * log2(total / weight) for weight in weights if weight > 0)
 
 
 def _information(weights: Sequence[float]) -> str:

@@ -224,10 +224,10 @@ def test_users_text_stays_text():
 @pytest.mark.parametrize(
     ("frame", "reason"),
     [
-        (table((5, 1, "a"), (5, 2, "a")), "every row has the same class"),
-        (table((1, 1, "a")), "every row has the same class"),
-        (table((6, 1, "a"), (4, 1, "b")), "no usable column varies"),
-        (table((6, None, "a"), (4, None, "b")), "no usable column varies"),
+        (table((5, 1, "a"), (5, 2, "a")), "Every row has the same class"),
+        (table((1, 1, "a")), "Every row has the same class"),
+        (table((6, 1, "a"), (4, 1, "b")), "No usable column varies"),
+        (table((6, None, "a"), (4, None, "b")), "No usable column varies"),
     ],
 )
 def test_a_default_only_set_gives_its_reason(frame, reason):
