@@ -175,7 +175,7 @@ def _progress() -> Iterator[Callable[[str], None]]:
 
 
 def _summary(rules: "RuleSet") -> Iterator[str]:
-    from rulekit.export.text import count_text, printable, value_text
+    from rulekit.export.wording import count_text, printable, value_text
 
     def listed(items: list[str]) -> str:
         more = f" and {len(items) - MAX_LISTED:,} more" if len(items) > MAX_LISTED else ""

@@ -12,7 +12,7 @@ Op = Literal["<=", ">", "in", "not in", "is missing", "is not missing"]
 class Predicate:
     """A test of one column.
 
-    A missing value passes `is missing`, and any other test only if `or_missing` is set. An unseen
+    A missing value passes `is missing`, and any other test only if `or_missing` is set. A new
     category fails `in` and passes `not in`. A special code fails `<=` and `>`, and is tested by `in`.
     """
 

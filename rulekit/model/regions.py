@@ -25,8 +25,8 @@ _INT64 = np.iinfo(np.int64)
 def _samples(column: Column, tests: Sequence[Predicate]) -> Vector:
     """A value from each cell. The last is missing."""
     if column.categories is not None:
-        can_be_unseen = column.type != "boolean" or len(column.categories) < 2
-        values = np.append(np.arange(len(column.categories) + can_be_unseen), -1)
+        can_be_new = column.type != "boolean" or len(column.categories) < 2
+        values = np.append(np.arange(len(column.categories) + can_be_new), -1)
     else:
         named = {v for test in tests for v in (test.values if test.threshold is None else [test.threshold])}
         points = [0, *column.special, *map(column.to_scalar, named)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulekit.model.columns import Column, Value
 from rulekit.model.evidence import Split, Tree
-from rulekit.model.metrics import Scores, Validation, wilson_interval
+from rulekit.model.metrics import Scores, Validation, confusion_matrix, wilson_interval
 from rulekit.model.predicates import Predicate
 from rulekit.notices import Notice
 
@@ -121,13 +121,11 @@ class RuleSet:
     @property
     def training(self) -> Scores | None:
         """Scores on the rows behind the figures; None if an edit has left a rule without figures."""
-        confusion = [[0] * len(self.classes) for _ in self.classes]
-        for rule in self.all_rules:
-            if rule.figures is None:
-                return None
-            for actual, count in enumerate(rule.figures.counts):
-                confusion[actual][self.target.codes[rule.outcome]] += count
-        return Scores(tuple(map(tuple, confusion)), max(self.totals))
+        counts = [rule.figures.counts for rule in self.all_rules if rule.figures is not None]
+        if len(counts) < len(self.all_rules):
+            return None
+        outcomes = [self.target.codes[rule.outcome] for rule in self.all_rules]
+        return Scores(confusion_matrix(counts, outcomes), max(self.totals))
 
     def probabilities(self, rule: Rule) -> tuple[float, ...] | None:
         """The class shares among the rows that a rule decides, or among all rows if it decides none."""
@@ -157,7 +155,7 @@ class RuleSet:
 
     def to_frame(self) -> pd.DataFrame:
         """A row per rule, with the default last."""
-        from rulekit.export.text import rules_frame
+        from rulekit.export.frame import rules_frame
 
         return rules_frame(self)
 
