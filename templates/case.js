@@ -1,4 +1,4 @@
-// "Try a case". `holds` must agree with rulekit/rules/scoring.py.
+// "Try a case". It reads each field as a cell, and evaluates the expressions of rulekit/export/expression.py.
 "use strict";
 (() => {
   const form = document.querySelector("#case form");
@@ -32,7 +32,7 @@
   // A typed category's position among those that the rules name; any other comes after them.
   function category(text, column) {
     const key = (value) => (column.numeric ? String(number(value.trim(), "integer") ?? value) : value);
-    column.codes ??= new Map([...column.values.map((value, code) => [key(value), code]), ...column.spellings]);
+    column.codes ??= new Map(column.values.map((value, code) => [key(value), code]));
     return column.codes.get(key(text)) ?? column.codes.get(key(text.trim())) ?? column.values.length;
   }
 
@@ -47,16 +47,17 @@
     return column.kind === "datetime" ? instant(text) : number(text, column.kind);
   }
 
-  function holds([op, passesMissing, against], value, column) {
-    if (value === MISSING) return Boolean(passesMissing);
-    if (op === "is missing" || op === "is not missing") return op === "is not missing";
-    const among = (texts) => texts.some((text) => number(text, column.kind) == value);
-    if (op === "in" || op === "not in") {
-      const listed = Array.isArray(against) ? among(against) : (BigInt(against) >> BigInt(value)) & 1n;
-      return Boolean(listed) === (op === "in");
-    }
-    const threshold = number(against[0], column.kind);
-    return !among(column.special) && (op === "<=" ? value <= threshold : value > threshold);
+  function passes([op, against], value, column) {
+    if (op === "<=") return value <= number(against, column.kind);
+    if (op === ">") return value > number(against, column.kind);
+    const listed = Array.isArray(against)
+      ? against.some((text) => number(text, column.kind) == value)
+      : Boolean((BigInt(against) >> BigInt(value)) & 1n);
+    return listed === (op === "in");
+  }
+
+  function holds({ tests, passesMissing }, value, column) {
+    return value === MISSING ? passesMissing : tests.every((test) => passes(test, value, column));
   }
 
   function element(tag, className, ...children) {
@@ -86,7 +87,7 @@
       delete verdict.dataset.position;
       return verdict.replaceChildren(invalid.dataset.invalid);
     }
-    const passed = clauses.map(({ column, tests }) => tests.every((test) => holds(test, values[column], columns[column])));
+    const passed = clauses.map((clause) => holds(clause, values[clause.column], columns[clause.column]));
     const position = rules.findIndex((rule) => rule.clauses.every((at) => passed[at]));
     const rule = rules[position];
     const [before, after] = (position < rules.length - 1 ? words.rule : words.default).split("#rule");
@@ -109,7 +110,8 @@
   columns.forEach((column, at) => {
     if (column.kind !== "text") return;
     fields[at].addEventListener("focus", () => {
-      const list = element("datalist", "", ...column.values.map((value) => new Option(value, value)));
+      const suggested = column.values.slice(0, column.suggested);
+      const list = element("datalist", "", ...suggested.map((value) => new Option(value, value)));
       fields[at].after(Object.assign(list, { id: `values-${at}` }));
       fields[at].setAttribute("list", list.id);
     }, { once: true });

@@ -1,4 +1,4 @@
-"""The form of "Try a case", and the rules as data for case.js, which follows rules/scoring.py."""
+"""The form of "Try a case", and the rules' expressions as data for case.js."""
 
 import json
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from rulekit.export.expression import Among, Compare, Expression, Test, lower_all
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.wording import Words
 from rulekit.export.text import percent
@@ -16,10 +17,10 @@ MOST_CHOICES = 100  # a column with more categories is typed in
 BITS_PER_LISTED = 32  # a listed category takes as much room as this many in a bit mask
 
 
-class Field(NamedTuple):
+class FormField(NamedTuple):
     name: str
     kind: str  # "choice", "text" for a category that is typed in, or the column's type
-    values: Sequence[Value]  # the categories that the page knows
+    values: Sequence[Value]  # the categories that the page knows, and their other spellings if they are typed
     hint: Markup | None
 
 
@@ -32,24 +33,22 @@ def view(ruleset: RuleSet, words: Words, classes: Classes) -> dict[str, Any]:
             key = tuple(condition.key for condition in group)
             groups.setdefault(key, group)
             keys[-1].append(key)
-    named: dict[str, set[Value]] = {column.name: set() for column in ruleset.used_columns}
-    for group in groups.values():
-        named[group[0].column].update(group[0].values)
+    expressions = [lower_all(group, ruleset.by_name[group[0].column]) for group in groups.values()]
+    named = _named_values(expressions)
     fields = {column.name: _field(column, named[column.name], words) for column in ruleset.used_columns}
     codes = {name: {value: code for code, value in enumerate(f.values)} for name, f in fields.items()}
     places = {name: at for at, name in enumerate(fields)}
     numbers = {key: at for at, key in enumerate(groups)}
     data = {
-        "columns": [
-            _column(column, fields[column.name], codes[column.name]) for column in ruleset.used_columns
-        ],
+        "columns": [_column(column, fields[column.name]) for column in ruleset.used_columns],
         "clauses": [
             {
-                "column": places[name := group[0].column],
+                "column": places[name := expression.cell.column],
                 "html": words.clause(group, ruleset.by_name[name]),
-                "tests": [_test(test, ruleset.by_name[name], codes[name]) for test in group],
+                "tests": [_test(test, ruleset.by_name[name], codes[name]) for test in expression.tests],
+                "passesMissing": expression.passes_missing,
             }
-            for group in groups.values()
+            for group, expression in zip(groups.values(), expressions, strict=True)
         ],
         "rules": [
             {
@@ -75,38 +74,47 @@ def _about(rule: Rule, words: Words) -> list[str]:
     return [words.prose(line) for line in lines if line]
 
 
-def _field(column: Column, named: set[Value], words: Words) -> Field:
+def _named_values(expressions: Sequence[Expression]) -> dict[str, set[Value]]:
+    named: dict[str, set[Value]] = {}
+    for expression in expressions:
+        values = named.setdefault(expression.cell.column, set())
+        for test in expression.tests:
+            if isinstance(test, Among):
+                values.update(test.values)
+    return named
+
+
+def _field(column: Column, named: set[Value], words: Words) -> FormField:
     name = words.name(column.name)
     if column.categories is None:
         hint = words("case.codes", codes=words.values(column.special, "and")) if column.special else None
-        return Field(name, column.type, (), words("case.utc") if column.zoned else hint)
+        return FormField(name, column.type, (), words("case.utc") if column.zoned else hint)
     if len(column.categories) <= MOST_CHOICES:
-        return Field(name, "choice", column.categories, None)
+        return FormField(name, "choice", column.categories, None)
     # A category that no rule names behaves as an unseen one, so the page need not hold it.
-    return Field(name, "text", [value for value in column.categories if value in named], None)
+    return FormField(name, "text", [value for value in column.codes if value in named], None)
 
 
-def _column(column: Column, field: Field, codes: dict[Value, int]) -> dict[str, Any]:
-    described: dict[str, Any] = {"kind": field.kind, "special": [_scalar(column, c) for c in column.special]}
+def _column(column: Column, field: FormField) -> dict[str, Any]:
+    described: dict[str, Any] = {"kind": field.kind}
     if field.kind == "text":
         described["numeric"] = column.type in ("integer", "number")
         described["values"] = [format_value(value) for value in field.values]
-        described["spellings"] = [[text, codes[to]] for text, to in column.spellings.items() if to in codes]
+        described["suggested"] = sum(value not in column.spellings for value in field.values)
     return described
 
 
-def _test(test: Condition, column: Column, codes: dict[Value, int]) -> list[Any]:
-    """[op, whether a missing value passes, what it compares with]. Many categories go as a bit mask."""
-    against: Any
-    if test.threshold is not None:
-        against = [_scalar(column, test.threshold)]
-    elif column.categories is None:
-        against = [_scalar(column, value) for value in test.values]
-    elif BITS_PER_LISTED * len(test.values) < len(codes):
-        against = [str(codes[value]) for value in test.values]
-    else:
-        against = hex(sum(1 << codes[value] for value in set(test.values)))
-    return [test.op, int(test.passes_missing), against]
+def _test(test: Test, column: Column, codes: dict[Value, int]) -> list[Any]:
+    """[op, what it compares with]. A category goes by its place in the field, and many as a bit mask."""
+    if isinstance(test, Compare):
+        return [test.op, _scalar(column, test.threshold)]
+    op = "not in" if test.negated else "in"
+    if column.categories is None:
+        return [op, [_scalar(column, value) for value in test.values]]
+    listed = sorted({codes[value] for value in test.values if value in codes})
+    if BITS_PER_LISTED * len(listed) < len(codes):
+        return [op, [str(code) for code in listed]]
+    return [op, hex(sum(1 << code for code in listed))]
 
 
 def _scalar(column: Column, value: Value) -> str:

@@ -1,7 +1,7 @@
 """Rules as SQL that gives Python's answer on every row."""
 
 from rulekit.export.sql.dialects import DIALECTS, Dialect, find_dialect
-from rulekit.export.sql.predicates import Operand
+from rulekit.export.sql.operands import Operand
 from rulekit.export.sql.quoting import literal, quote_name, quote_table
 from rulekit.export.sql.statements import case_sql, to_sql
 

@@ -292,10 +292,14 @@ _ALIASES = {
 }
 
 
+def known_dialect(name: str) -> Dialect | None:
+    key = name.lower().replace(" ", "")
+    return DIALECTS.get(_ALIASES.get(key, key))
+
+
 def find_dialect(name: str | Dialect) -> Dialect:
     if isinstance(name, Dialect):
         return name
-    key = str(name).lower().replace(" ", "")
-    if found := DIALECTS.get(_ALIASES.get(key, key)):
+    if found := known_dialect(str(name)):
         return found
     raise ExportError(f"There is no SQL dialect {name!r}. {suggest(str(name), DIALECTS)}")

@@ -1,4 +1,4 @@
-"""One column's tests in SQL, with the meaning that `rules.scoring.holds` gives them."""
+"""Expressions in SQL: how an engine reads one column's cells, and the tests of their values."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import time
 from decimal import Decimal
 from functools import cached_property
-from math import isnan, nan
 from typing import Any
 
 from rulekit.errors import ExportError
+from rulekit.export.expression import NO_VALUE, Among, Cell, Compare, Expression, Test, lower
 from rulekit.export.sql.dialects import Dialect
 from rulekit.export.sql.quoting import literal, number
 from rulekit.model.columns import Column, Value
@@ -40,49 +40,52 @@ class Operand:
     keep_blanks: bool = False  # '' is a value even where an imported file would leave it for an empty cell
 
     @cached_property
+    def cell(self) -> Cell:
+        return Cell.of(self.column)
+
+    @cached_property
     def value(self) -> str:
         """The column in the form that compares as Python does."""
-        kind = "zoned" if self.column.type == "datetime" and self.column.zoned else self.column.type
+        kind = "zoned" if self.cell.type == "datetime" and self.cell.zoned else self.cell.type
         return getattr(self.dialect, kind).format(x=self.sql)
 
     @cached_property
     def blank_is_missing(self) -> bool:
-        return self.dialect.untyped and not self.keep_blanks and "" not in self.column.codes
+        return self.dialect.untyped and not self.keep_blanks and not self.cell.blank_is_category
 
-    def test(self, test: Predicate, beside: Sequence[Predicate] = ()) -> str:
-        """`beside` are tests that it is joined with by AND. A guard that they make idle is left out."""
-        nulls, (is_stray, not_stray) = f"{self._nullable} IS NULL", self._stray or ("", "")
-        if test.op == "is missing":
-            return _any(nulls, is_stray)
-        if test.op == "is not missing" or (test.op == "not in" and not test.values):
-            return "1 = 1" if test.or_missing else _all(f"{self._nullable} IS NOT NULL", not_stray)
-        if test.op in ("in", "not in"):
-            passes = self._membership(test.values, negated=test.op == "not in")
-        else:
-            passes = self._comparison(test)
-        if test.or_missing:
-            return _any(passes, nulls, "" if self._stray_passes(test) else is_stray)
-        bounds = [other for other in beside if other.op in ("<=", ">") and not other.or_missing]
-        return (
-            f"{passes} AND {not_stray}"
-            if not_stray and all(map(self._stray_passes, [test, *bounds]))
-            else passes
-        )
+    def test(self, condition: Predicate, beside: Sequence[Predicate] = ()) -> str:
+        """`beside` are conditions that it is joined with by AND. A guard that they make idle is left out."""
+        others = [lower(other, self.column) for other in beside]
+        return self._render(lower(condition, self.column), others)
 
-    def _stray_passes(self, test: Predicate) -> bool:
+    def _render(self, expression: Expression, beside: Sequence[Expression]) -> str:
+        is_null = f"{self._nullable} IS NULL"
+        is_stray, not_stray = self._stray or ("", "")
+        if not expression.tests:
+            return "1 = 1" if expression.passes_missing else _all(f"{self._nullable} IS NOT NULL", not_stray)
+        if expression.tests == (NO_VALUE,):
+            return _any(is_null, is_stray) if expression.passes_missing else "1 = 0"
+        passes = _all(*map(self._test, expression.tests))
+        if expression.passes_missing:
+            return _any(passes, is_null, "" if self._stray_passes(expression) else is_stray)
+        bounds = [other for other in beside if not other.passes_missing]
+        if not_stray and all(map(self._stray_passes, [expression, *bounds])):
+            return f"{passes} AND {not_stray}"
+        return passes
+
+    def _test(self, test: Test) -> str:
+        return self._comparison(test) if isinstance(test, Compare) else self._membership(test)
+
+    def _stray_passes(self, expression: Expression) -> bool:
         """What the engine makes of a NaN or a blank when no guard stands in its way."""
-        stray = self.dialect.nan_compares_as if self.column.type in ("integer", "number") else nan
-        if test.op in ("in", "not in"):
-            return (stray in test.values) == (test.op == "in")
-        if stray in self.column.special or isnan(stray):
-            return False
-        threshold: Any = test.threshold
-        return (stray <= threshold) == (test.op == "<=")
+        if self.cell.is_numeric:
+            return expression.passes(self.dialect.nan_compares_as)
+        return all(isinstance(test, Among) and test.negated for test in expression.tests)
 
     @property
     def unreadable(self) -> str | None:
         """Where columns have no types: true for text that holds a value which the engine would misread."""
-        x, kind = self.sql, self.column.type
+        x, kind = self.sql, self.cell.type
         if not self.dialect.untyped or kind == "text":
             return None
         if kind == "boolean":
@@ -94,33 +97,31 @@ class Operand:
     @cached_property
     def _nullable(self) -> str:
         """A blank becomes NULL on its way to a date, and in SQLite on its way to a boolean."""
-        kind = self.column.type
+        kind = self.cell.type
         converts = kind in ("date", "datetime") or (kind == "boolean" and self.dialect.untyped)
         return self.value if converts else self.sql
 
     @cached_property
     def _stray(self) -> tuple[str, str] | None:
         """Tests for a missing value that is not NULL, and against it."""
-        if self.column.type in ("integer", "number") and self.dialect.nan:
+        if self.cell.is_numeric and self.dialect.nan:
             # A whole-number column with gaps is often stored as floats, so it can hold NaN too.
             return self.dialect.nan[0].format(x=self.sql), self.dialect.nan[1].format(x=self.sql)
-        if self.column.type == "text" and self.blank_is_missing:
+        if self.cell.type == "text" and self.blank_is_missing:
             return f"length({self.sql}) = 0", f"length({self.sql}) > 0"
         return None
 
-    def _comparison(self, test: Predicate) -> str:
+    def _comparison(self, test: Compare) -> str:
         threshold: Any = test.threshold
-        if self.column.type not in ("integer", "number"):
+        if not self.cell.is_numeric:
             return f"{self.value} {test.op} {self._item(threshold)}"
-        left, right = self._side([threshold]), self._item(threshold)
-        if self.dialect.bound and (self.column.type == "integer" or abs(threshold) < FLOAT64_WHOLE):
-            left, right = self.sql, self.dialect.bound.format(v=right)
-        codes = [code for code in self.column.special if (code <= threshold) == (test.op == "<=")]
-        return _all(f"{left} {test.op} {right}", self._membership(codes, negated=True) if codes else "")
+        if self.dialect.bound and (self.cell.type == "integer" or abs(threshold) < FLOAT64_WHOLE):
+            return f"{self.sql} {test.op} {self.dialect.bound.format(v=self._item(threshold))}"
+        return f"{self._side([threshold])} {test.op} {self._item(threshold)}"
 
     def _side(self, values: Sequence[Any]) -> str:
         """A whole-number column is compared as it is, unless it might be a float32 that bends the literal."""
-        if self.column.type == "integer" and not self.dialect.untyped:
+        if self.cell.type == "integer" and not self.dialect.untyped:
             largest = max(map(abs, values))
             if largest < FLOAT64_WHOLE and (largest >= FLOAT32_WHOLE or any(value % 1 for value in values)):
                 return self.dialect.number.format(x=self.sql)
@@ -131,10 +132,8 @@ class Operand:
         column, dialect = self.column, self.dialect
         if column.type == "text":
             return dialect.text_item.format(v=literal(value, dialect))
-        if column.type == "integer" and value % 1 == 0:
-            return str(int(value))
-        if column.type in ("integer", "number"):
-            return number(float(value), dialect)
+        if self.cell.is_numeric:
+            return number(value, dialect)
         if column.type == "datetime" and column.zoned and dialect.zoned_as_seconds:
             seconds = Decimal(column.to_scalar(value)).scaleb(-6)
             if not 0 < seconds < LAST_SECOND:
@@ -143,15 +142,12 @@ class Operand:
                     f"tests {column.name!r} at {value}. Learn from that column without its time zone."
                 )
             return f"{seconds.normalize():f}"
-        if column.type == "datetime":
-            value = column.from_scalar(column.to_scalar(value))
         return literal(value, dialect)
 
-    def _membership(self, values: Sequence[Value], negated: bool) -> str:
-        if not values:
-            return "1 = 0"
+    def _membership(self, test: Among) -> str:
+        negated = test.negated
         plain, codes, retyped = [], [], {}
-        for value in self.column.spelled(values):
+        for value in test.values:
             if self.dialect.code_item and isinstance(value, str) and value.isascii() and value.isdigit():
                 codes.append(self.dialect.code_item.format(v=literal(value, self.dialect)))
             elif form := self._retyped(value):

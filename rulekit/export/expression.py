@@ -1,0 +1,119 @@
+"""A condition with nothing left implicit. Every exporter renders this, so that none interprets a condition.
+
+An expression has three parts, and a renderer needs a function for each:
+
+    cell            how the column's cell is read: it gives a value of one type, or it is missing
+    tests           what a value must pass, all of them; special codes and spellings are listed here
+    passes_missing  the answer where the cell is missing, in which case no test is asked
+
+`months <= 3 (or missing)`, where -1 is a special code, becomes
+
+    Expression(Cell("months", "integer"), (Compare("<=", 3), Among((-1,), negated=True)), passes_missing=True)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rulekit.model.columns import Column, Value, ValueType
+from rulekit.model.predicates import Predicate
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """How a column's cell becomes the value that is tested. It is the same for every test of that column.
+
+    A null or a NaN is missing. A date column drops a time of day.
+    """
+
+    column: str
+    type: ValueType
+    zoned: bool = False  # a datetime is an instant, read in UTC; otherwise it is the clock on the wall
+    blank_is_category: bool = False  # learning met the empty text as a value
+
+    @classmethod
+    def of(cls, column: Column) -> "Cell":
+        return cls(column.name, column.type, column.zoned, blank_is_category="" in column.codes)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("integer", "number")
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """The value is at most the threshold, or above it."""
+
+    op: Literal["<=", ">"]
+    threshold: Value
+
+    def passes(self, value: Any) -> bool:
+        return value <= self.threshold if self.op == "<=" else value > self.threshold
+
+
+@dataclass(frozen=True, slots=True)
+class Among:
+    """The value is exactly one of these or, if negated, none of them."""
+
+    values: tuple[Value, ...]
+    negated: bool = False
+
+    def passes(self, value: Any) -> bool:
+        return (value in self.values) != self.negated
+
+
+Test = Compare | Among
+
+NO_VALUE = Among(())  # the one test that lists nothing: no value passes it
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    cell: Cell
+    tests: tuple[Test, ...]  # with none, every value passes
+    passes_missing: bool
+
+    def passes(self, value: Value | None) -> bool:
+        """The answer for a cell that has been read, which a renderer must reproduce. None is missing."""
+        if value is None:
+            return self.passes_missing
+        return all(test.passes(value) for test in self.tests)
+
+
+def lower(condition: Predicate, column: Column) -> Expression:
+    """A condition on a column as an expression."""
+    return Expression(Cell.of(column), _tests(condition, column), condition.passes_missing)
+
+
+def lower_all(conditions: Sequence[Predicate], column: Column) -> Expression:
+    """Conditions on one column that must all hold, such as the two ends of a range, as one expression."""
+    tests = [test for condition in conditions for test in _tests(condition, column)]
+    passes_missing = all(condition.passes_missing for condition in conditions)
+    if NO_VALUE in tests:
+        tests = [NO_VALUE]
+    return Expression(Cell.of(column), tuple(dict.fromkeys(tests)), passes_missing)
+
+
+def _tests(condition: Predicate, column: Column) -> tuple[Test, ...]:
+    if condition.op == "is missing":
+        return (NO_VALUE,)
+    if condition.op == "is not missing":
+        return ()
+    if condition.op == "in" or condition.op == "not in":
+        values = tuple(_as_read(value, column) for value in column.spelled(condition.values))
+        negated = condition.op == "not in"
+        return () if negated and not values else (Among(values, negated),)
+    assert condition.threshold is not None
+    comparison = Compare(condition.op, _as_read(condition.threshold, column))
+    # A special code passes neither <= nor >. Only those that the comparison would let through need naming.
+    codes = tuple(code for code in column.special if comparison.passes(code))
+    return (comparison, Among(codes, negated=True)) if codes else (comparison,)
+
+
+def _as_read(value: Any, column: Column) -> Value:
+    """A value in the form that the column's cells are read in."""
+    if column.type == "datetime":
+        return column.from_scalar(column.to_scalar(value))
+    if column.type == "integer" and value % 1 == 0:
+        return int(value)
+    return float(value) if column.type == "number" else value
