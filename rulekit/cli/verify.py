@@ -32,7 +32,7 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Run the SQL on your table, read-only, and compare every row with Python. Exits 1 on a mismatch."""
-    from rulekit.database.connect.connection import is_url
+    from rulekit.database.connect.urls import is_url
     from rulekit.database.verify.run import verify
     from rulekit.errors import OptionError
     from rulekit.export.rulefile import load

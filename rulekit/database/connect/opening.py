@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from rulekit.database.connect.connection import connect
+from rulekit.database.connect.detect import is_spark_frame
 from rulekit.database.connect.drivers import Database, engine_errors
 from rulekit.database.connect.embedded import open_file
-from rulekit.database.connect.table import File, SqlTable, is_spark_frame
+from rulekit.database.connect.table import File, SqlTable
 from rulekit.export.sql import quote_table
 from rulekit.model.columns import Column
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from rulekit.database.connect.detect import dialect_of, is_spark_frame
 from rulekit.errors import OptionError
 from rulekit.options import is_whole
 
@@ -76,16 +77,12 @@ class SqlTable:
     @property
     def dialect_name(self) -> str | None:
         """The engine's SQL dialect, where the URL or the kind of connection tells it."""
+        from rulekit.export.sql.dialects import known_dialect
+
         if isinstance(self.connection, File):
             return "duckdb"
-        said = self.connection if isinstance(self.connection, str) else type(self.connection).__module__
-        said = getattr(getattr(self.connection, "dialect", None), "name", said).lower().lstrip("_ ")
-        starts = {"postgres": "postgres", "psycopg": "postgres", "duckdb": "duckdb", "pyspark": "spark"}
-        return next((name for start, name in starts.items() if said.startswith(start)), None)
-
-
-def is_spark_frame(data: Any) -> bool:
-    return type(data).__module__.startswith("pyspark.sql") and hasattr(type(data), "createTempView")
+        dialect = known_dialect(dialect_of(self.connection) or "")
+        return dialect.name if dialect else None
 
 
 def in_engine(data: Any) -> bool:

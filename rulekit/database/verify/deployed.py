@@ -2,33 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from os import PathLike
 from os.path import isfile
 from pathlib import Path
-from typing import NamedTuple
 
+from rulekit.database.verify.tokens import Token, tokenize
 from rulekit.errors import DataError
 from rulekit.export.sql import Dialect
 
 _COMMANDS = {"ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE"}
-_NAME = r'"(?:[^"]|"")*"|`(?:[^`]|``)*`|[^\W\d][\w$]*'
-_TOKENS = r"""(?sx)
-    (?P<skip> \s+ | --[^\n]* | /\*.*?\*/ | \{\{\s*config\(.*?\)\s*\}\} )
-  | (?P<text> %s )
-  | (?P<number> (?<![\w)])-?\d+\.?\d*(?:[eE][-+]?\d+)? )
-  | (?P<name> \{\{\s*(?:ref|source)\([^)]*\)\s*\}\} | (?:%s)(?:\.(?:%s))* )
-  | (?P<mark> . )"""
-
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-    start: int
-
-    @property
-    def word(self) -> str:
-        return self.text.upper()
 
 
 def read_sql(sql: str | PathLike[str]) -> str:
@@ -52,7 +36,7 @@ class Deployed:
     def __init__(self, sql: str, dialect: Dialect) -> None:
         self.sql, self.dialect = sql.replace("{{ '{' }}", "{"), dialect
         statements: list[list[Token]] = [[]]
-        for token in _tokens(self.sql, dialect):
+        for token in tokenize(self.sql, dialect):
             if token.text == ";":
                 statements.append([])
             else:
@@ -87,8 +71,8 @@ class Deployed:
         at, pieces = self.tokens[0].start, []
         for source in self._sources() if self.table else ():
             pieces += [self.sql[at : source.start], table]
-            at = source.start + len(source.text)
-        return "".join([*pieces, self.sql[at : self.tokens[-1].start + len(self.tokens[-1].text)]])
+            at = source.end
+        return "".join([*pieces, self.sql[at : self.tokens[-1].end]])
 
     def giving(self, values: Sequence[str], otherwise: str) -> str | None:
         """A bare CASE with these results in place of its own. None unless it has as many WHENs."""
@@ -108,7 +92,7 @@ class Deployed:
 
     def alterations(self, fresh: str) -> list[str]:
         """Where the conditions are those of `fresh` but for a value. No row need lie between the two."""
-        ours, theirs = (list(_conditions(tokens)) for tokens in (_tokens(fresh, self.dialect), self.tokens))
+        ours, theirs = (list(_conditions(tokens)) for tokens in (tokenize(fresh, self.dialect), self.tokens))
         if len(ours) != len(theirs) or any(
             a.kind != b.kind or (a.kind == "mark" and a.text != b.text)
             for a, b in zip(ours, theirs, strict=True)
@@ -130,15 +114,6 @@ class Deployed:
         ]
 
 
-def _tokens(sql: str, dialect: Dialect) -> list[Token]:
-    text = r"'(?:[^']|'')*'" if dialect.escapes == "concatenate" else r"'(?:[^'\\]|''|\\.)*'"
-    name = _NAME + (r"|\[(?:[^\]]|\]\])*\]" if dialect.quotes == "[]" else "")
-    if dialect.name_escapes:
-        name = r"`(?:[^`\\]|\\.)*`|" + name
-    found = re.finditer(_TOKENS % (text, name, name), sql)
-    return [Token(str(m.lastgroup), m[0], m.start()) for m in found if m.lastgroup != "skip"]
-
-
 def _conditions(tokens: list[Token]) -> Iterator[Token]:
     """The tokens between WHEN and THEN, in each CASE that has no operand."""
     searched = inside = False
@@ -153,5 +128,6 @@ def _conditions(tokens: list[Token]) -> Iterator[Token]:
 
 def _value(token: Token) -> str:
     if token.kind == "number":
-        return str(Decimal(token.text).normalize())
-    return token.text if token.kind == "text" else ""
+        with suppress(InvalidOperation):
+            return str(Decimal(token.text).normalize())
+    return token.text if token.kind in ("text", "number") else ""

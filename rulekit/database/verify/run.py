@@ -12,11 +12,12 @@ import pandas as pd
 
 from rulekit.data.conform import absent, as_frame, conform_series, named_columns
 from rulekit.data.encode import as_categories, encode_series
-from rulekit.database.connect.connection import URL_FORMS, connect, is_url
+from rulekit.database.connect.connection import connect
 from rulekit.database.connect.drivers import BATCH_ROWS, Database, engine_errors
+from rulekit.database.connect.urls import URL_FORMS, is_url
 from rulekit.database.verify.deployed import declared_dialect, read_sql
 from rulekit.database.verify.result import Verification
-from rulekit.database.verify.table import EMBEDDED, Check
+from rulekit.database.verify.table import EMBEDDED, Comparison
 from rulekit.errors import DatabaseError, DataError, OptionError
 from rulekit.export.sql import find_dialect, quote_name, to_sql
 from rulekit.export.sql.names import column_names
@@ -57,7 +58,7 @@ def verify(
     else:
         with connect(source, dialect) as database:
             result = Verification(database.dialect.title)
-            Check(ruleset, database, table, text, outputs, options, result).run()
+            Comparison(ruleset, database, table, text, outputs, options, result).run()
     if not result.rows:
         raise DataError("There are no rows to verify on. Name a table or file that has some.")
     return result
@@ -103,15 +104,15 @@ def _verify_rows(
     result = Verification(f"embedded {find_dialect(engine).title}")
     connection: Any = duckdb.connect() if engine == "duckdb" else sqlite3.connect(":memory:")
     with closing(connection), connect(connection) as database:
-        check = None
+        comparison = None
         for frame in _batches(source, wanted, reading):
             with engine_errors(f"The rows could not be loaded into {engine}", ()):
                 if engine == "duckdb":
                     _load_duckdb(database, name, frame)
                 else:
                     frame.to_sql(name, connection, index=False, if_exists="replace")
-            check = check or Check(ruleset, database, [name], text, outputs, options, result)
-            check.run()
+            comparison = comparison or Comparison(ruleset, database, [name], text, outputs, options, result)
+            comparison.run()
     return result
 
 

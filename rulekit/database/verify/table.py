@@ -30,7 +30,7 @@ KEPT_CATEGORIES = 1000  # per column, so that memory does not follow the rows
 
 
 @dataclass
-class Check:
+class Comparison:
     """One query returns the inputs beside the SQL's answers, so no key or row order is needed."""
 
     ruleset: RuleSet
