@@ -11,7 +11,7 @@ import pandas as pd
 
 from rulekit.errors import DatabaseError, RulekitError
 from rulekit.export.sql import Dialect
-from rulekit.export.text import printable
+from rulekit.export.wording import printable
 
 T = TypeVar("T")
 

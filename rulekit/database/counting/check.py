@@ -18,7 +18,7 @@ from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import RuleSet
 
 RULES_PER_QUERY = 250  # Spark plans a CASE of 1,000 rules, and runs out of memory on 5,000
-LISTED_UNSEEN = 1000  # per column: the commonest
+LISTED_NEW = 1000  # per column: the commonest
 
 
 def deciders(ruleset: RuleSet, operands: Mapping[str, Operand]) -> Iterator[str]:
@@ -72,7 +72,7 @@ def _count(ruleset: RuleSet, table: Any) -> tuple[np.ndarray, dict[str, dict[Val
                 raise absent(column.name, types)
         label = _label(operands[target.name]) if target.name in operands else str(n_classes + 1)
         coded = [operand for operand in operands.values() if operand.column.categories is not None]
-        flags = [f"CASE WHEN {_is_unseen(operand)} THEN 1 ELSE 0 END" for operand in coded]
+        flags = [f"CASE WHEN {_is_new(operand)} THEN 1 ELSE 0 END" for operand in coded]
         flags += [f"CASE WHEN {test} THEN 1 ELSE 0 END" for o in operands.values() if (test := o.unreadable)]
 
         counts = np.zeros((len(ruleset.all_rules), n_classes + 2), np.int64)
@@ -94,7 +94,11 @@ def _count(ruleset: RuleSet, table: Any) -> tuple[np.ndarray, dict[str, dict[Val
                     f"In {n:,} of the rows, {operand.column.name!r} holds text that {dialect.title} would "
                     f"misread as a value of type {operand.column.type}. Convert the column."
                 )
-        met = {o.column.name: _unseen(database, source, o) for o, n in zip(coded, flagged, strict=False) if n}
+        met = {
+            o.column.name: _new_categories(database, source, o)
+            for o, n in zip(coded, flagged, strict=False)
+            if n
+        }
     return counts, met
 
 
@@ -106,14 +110,14 @@ def _label(target: Operand) -> str:
     return f"CASE WHEN {missing} THEN {n_classes + 1} {arms} ELSE {n_classes} END"
 
 
-def _is_unseen(operand: Operand) -> str:
+def _is_new(operand: Operand) -> str:
     return operand.test(Predicate(operand.column.name, "not in", None, operand.column.categories or ()))
 
 
-def _unseen(database: Database, source: str, operand: Operand) -> dict[Value, int]:
-    values = f"SELECT {operand.value} AS v FROM {source} s WHERE {_is_unseen(operand)}"
+def _new_categories(database: Database, source: str, operand: Operand) -> dict[Value, int]:
+    values = f"SELECT {operand.value} AS v FROM {source} s WHERE {_is_new(operand)}"
     place = "ROW_NUMBER() OVER (ORDER BY COUNT(*) DESC, v)"  # not every dialect has LIMIT
     ranked = f"SELECT v, COUNT(*) AS n, {place} AS place FROM ({values}) r GROUP BY v"
-    found = database.rows(f"SELECT v, n FROM ({ranked}) r WHERE place <= {LISTED_UNSEEN} ORDER BY place")
+    found = database.rows(f"SELECT v, n FROM ({ranked}) r WHERE place <= {LISTED_NEW} ORDER BY place")
     # MySQL compares text as bytes.
     return {value.decode() if isinstance(value, bytes) else value: int(rows) for value, rows in found}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rulekit.export.text import clause_text, printable
+from rulekit.export.wording import clause_text, printable
 from rulekit.model.columns import Vector
 from rulekit.model.ruleset import Condition, Rule, RuleSet
 from rulekit.model.scoring import holds
@@ -84,9 +84,9 @@ def _explained(
 ) -> Iterator[tuple[str, np.ndarray]]:
     column, engine_type = vector.column, engine_types[vector.column.name]
     missing = np.zeros(len(rows), bool) if vector.missing is None else vector.missing[rows]
-    unseen = np.zeros(len(rows), bool)
+    new = np.zeros(len(rows), bool)
     if column.categories is not None:
-        unseen = vector.values[rows] == len(column.categories)
+        new = vector.values[rows] == len(column.categories)
     if column.type in ("date", "datetime"):
         usual = "the date differs, or the connection's time zone does"
     elif (column.type == "text") != bool(_TEXT_TYPE.search(engine_type)):
@@ -100,8 +100,8 @@ def _explained(
     where = f"{printable(rule.id)}, {clause_text([condition], column, 5)}, {verdict} only in SQL"
     for reason, chosen in (
         ("a missing value (NULL, NaN or a blank) is treated differently", missing),
-        ("a category that learning never saw is treated differently, or matched loosely", unseen),
-        (usual, ~missing & ~unseen),
+        ("a category that learning never saw is treated differently, or matched loosely", new),
+        (usual, ~missing & ~new),
     ):
         if chosen.any():
             yield f"{where}: {reason}", rows[chosen]

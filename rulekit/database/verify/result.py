@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rulekit.export.text import count_text, printable, value_text
+from rulekit.export.wording import count_text, printable, value_text
 from rulekit.model.columns import Value
 
 LISTED = 10

@@ -19,7 +19,7 @@ from rulekit.errors import DatabaseError, DataError, OptionError, suggest
 from rulekit.export.sql import Operand, find_dialect, literal, quote_name, quote_table, to_sql
 from rulekit.export.sql.names import cased, column_names, identity, output_names
 from rulekit.export.sql.statements import in_order, output_values
-from rulekit.export.text import count_text
+from rulekit.export.wording import count_text
 from rulekit.model.columns import Vector
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.scoring import decide
@@ -171,7 +171,7 @@ class Comparison:
                 frame[name] = frame[name].mask(blank)
                 result.blanks += int(blank.sum())
         vectors = conform(frame, ruleset.used_columns)
-        self._count_unseen(frame, vectors)
+        self._count_new_categories(frame, vectors)
         ours = decide(ruleset.rules, vectors, len(frame))
         differs = np.zeros(len(frame), bool)
         if "prediction" in answers:
@@ -203,7 +203,7 @@ class Comparison:
         result.rows += len(frame)
         result.mismatches += len(wrong)
 
-    def _count_unseen(self, frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> None:
+    def _count_new_categories(self, frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> None:
         for name, found in new_categories(frame, vectors).items():
             kept = self.result.unseen.setdefault(name, Counter())
             self.result.unseen_rows[name] += sum(found.values())

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rulekit.export.expression import Among, Compare, Expression, Test, lower_all
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.wording import Words
-from rulekit.export.text import percent
+from rulekit.export.wording import percent
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
 
@@ -91,7 +91,7 @@ def _field(column: Column, named: set[Value], words: Words) -> FormField:
         return FormField(name, column.type, (), words("case.utc") if column.zoned else hint)
     if len(column.categories) <= MOST_CHOICES:
         return FormField(name, "choice", column.categories, None)
-    # A category that no rule names behaves as an unseen one, so the page need not hold it.
+    # A category that no rule names behaves as a new one, so the page need not hold it.
     return FormField(name, "text", [value for value in column.codes if value in named], None)
 
 

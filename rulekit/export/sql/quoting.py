@@ -8,7 +8,7 @@ from math import isfinite, ulp
 
 from rulekit.errors import ExportError
 from rulekit.export.sql.dialects import Dialect
-from rulekit.export.text import printable
+from rulekit.export.wording import printable
 from rulekit.model.columns import Value
 
 EXACT_DIGITS = 15  # a decimal this short becomes the right double by one exact division

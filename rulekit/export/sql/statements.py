@@ -10,7 +10,7 @@ from rulekit.export.sql.dialects import Dialect, find_dialect
 from rulekit.export.sql.names import cased, column_names, output_names
 from rulekit.export.sql.operands import Operand
 from rulekit.export.sql.quoting import comment, literal, quote_name, quote_table, table_parts
-from rulekit.export.text import count_text, evidence_text, value_text
+from rulekit.export.wording import count_text, evidence_text, value_text
 from rulekit.model.columns import Value, format_value
 from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
 
