@@ -12,8 +12,8 @@ from rulekit.data.conform import conform, new_categories, unseen_notices
 from rulekit.data.spellings import match_names
 from rulekit.errors import OptionError
 from rulekit.io.files import replacing
+from rulekit.io.opening import FileLike
 from rulekit.io.reader import Reader, Reading
-from rulekit.io.sources import FileLike
 from rulekit.io.write import Batch, CsvWriter
 from rulekit.model.columns import Value
 from rulekit.model.ruleset import RuleSet
@@ -50,7 +50,7 @@ def score_file(
         if name.suffix == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         writer = CsvWriter(stream, "\t" if ".tsv" in name.suffixes[-2:] else ",", verbatim)
-        writer.write(reader.file.header, reader.file.separator, added, batches)
+        writer.write(reader.file.header, added, batches)
     if writer.guarded:
         reading.notify(Notice("formulas", None, {"cells": writer.guarded}))
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulekit.data.cells import Cells
 from rulekit.data.encode import as_categories, encode_series, has_zone, mask, recode
 from rulekit.data.notation import Notation, Unreadable
-from rulekit.data.parse import TRUTHS, parse_as
-from rulekit.data.records import Cells
+from rulekit.data.parse import parse_as
 from rulekit.data.spellings import fold
+from rulekit.data.values import read_truth
 from rulekit.errors import DataError, suggest
 from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.notices import Notice
@@ -113,7 +114,7 @@ def _scalars(column: Column, found: Column) -> Vector:
         labels = labels.astype(np.int64)
     if found.type != "text":
         return conform_series(column, pd.Series(labels))
-    cells = Cells(labels.tolist(), np.arange(len(labels)))
+    cells = Cells.of(labels.tolist())
     try:
         typed = parse_as(column, cells, notation := Notation())
         if "unit" in notation.remarks:  # only a file's reader can say what it dropped
@@ -163,7 +164,7 @@ def _as_text(column: Column, found: Column) -> list[Value]:
     for category in column.categories or ():
         text = fold(str(category))
         meaning = (
-            TRUTHS.get(text) if found.type == "boolean" else float(text) if _NUMBER.fullmatch(text) else None
+            read_truth(text) if found.type == "boolean" else float(text) if _NUMBER.fullmatch(text) else None
         )
         origins.setdefault(meaning, []).append(category)
     values = found.categories or ()

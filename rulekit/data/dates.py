@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from unicodedata import normalize
 
 import pandas as pd
 
+from rulekit.data.cells import Cells
 from rulekit.data.notation import Notation, Strays, Unreadable, each_once
-from rulekit.data.records import Cells
+from rulekit.data.values import on_clock, read_iso
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -52,7 +53,7 @@ def _parts(text: str) -> dict[str, str] | None:
 
 
 def _read(texts: list[str], notation: Notation, zoned: bool | None) -> pd.Series:
-    moments = {text: _iso(text) if _ISO.fullmatch(text) else None for text in texts}
+    moments = {text: read_iso(text) if _ISO.fullmatch(text) else None for text in texts}
     others = {text: parts for text in texts if not moments[text] and (parts := _parts(text))}
     order = _order(others, notation)
     moments.update({text: _moment(parts, order) for text, parts in others.items()})
@@ -71,11 +72,10 @@ def _read(texts: list[str], notation: Notation, zoned: bool | None) -> pd.Series
     if zoned is None and len(set(aware)) > 1:
         problem = "has no time zone, while others in the column have one"
         raise Unreadable(texts[aware.index(False)], problem, "Give each a zone")
-    if zoned or (zoned is None and any(aware)):
-        instants = [moment.replace(tzinfo=moment.tzinfo or UTC) for moment in found]
-        return pd.Series(instants, dtype="datetime64[us, UTC]")
-    clocks = [moment.replace(tzinfo=None) for moment in found] if any(aware) else found
-    return pd.Series(clocks, dtype="datetime64[us]")
+    zoned = any(aware) if zoned is None else zoned
+    if zoned or any(aware):
+        found = [on_clock(moment, zoned) for moment in found]
+    return pd.Series(found, dtype="datetime64[us, UTC]" if zoned else "datetime64[us]")
 
 
 def _order(cells: dict[str, dict[str, str]], notation: Notation) -> str:
@@ -112,13 +112,6 @@ def _moment(parts: dict[str, str], order: str) -> datetime | None:
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
     zone = "Z" if parts["zone"].isalpha() else parts["zone"]
-    return _iso(
+    return read_iso(
         f"{year:04}-{month:0>2}-{day:0>2}T{hour:02}:{parts['minute']:0>2}:{parts['second']:0>2}{zone}"
     )
-
-
-def _iso(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        return None

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulekit.data.values import EXACT_FLOATS
 from rulekit.errors import DataError
 from rulekit.model.columns import Column, Value, ValueType, Vector, format_value
 
-EXACT_FLOATS = 2**53  # up to here a float64 holds every whole number
 OLD_PANDAS = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
 _SAMPLE = 2000
 _UNTESTABLE = (bytes, complex, timedelta, np.timedelta64, tuple, frozenset)
@@ -51,11 +51,11 @@ def encode_series(name: str, series: pd.Series) -> Vector:
 
 def _factorized(series: pd.Series) -> tuple[np.ndarray, Any]:
     if series.dtype == object or getattr(series.dtype, "storage", None) == "python":
-        return factorize_objects(np.asarray(series.array))
+        return _factorize_objects(np.asarray(series.array))
     return series.array.factorize()
 
 
-def factorize_objects(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _factorize_objects(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position among the distinct values (-1 if missing), and those in order of appearance."""
     rows: np.ndarray | slice = slice(None)
     if len(objects) > _SAMPLE and len(set(map(id, objects[:_SAMPLE]))) < _SAMPLE / 2:

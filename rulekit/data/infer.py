@@ -12,6 +12,7 @@ from rulekit.data.conform import as_frame, convert, named_columns
 from rulekit.data.encode import UnsupportedType, as_categories, encode_series, plain, recode
 from rulekit.data.screen import screen
 from rulekit.data.spellings import PADDING, fold, merge_spellings, with_padding
+from rulekit.data.values import as_category, suggest_category
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.model.columns import Column, Table, Value, Vector, format_value
 from rulekit.notices import Notice
@@ -99,12 +100,11 @@ def make_table(
 def parse_value(column: Column, value: Any) -> Value:
     """An option's value, perhaps typed as text, as a value of this column: a category, if it has them."""
     value = _typed(column, value)
-    if column.categories is None or value in column.codes:
-        return value if column.categories is None else column.categories[column.codes[value]]
-    known = map(format_value, column.categories)
-    raise OptionError(
-        f"{format_value(value)!r} is not a value of {column.name!r}. {suggest(format_value(value), known)}"
-    )
+    if (category := as_category(column, value)) is None:
+        raise OptionError(
+            f"{format_value(value)!r} is not a value of {column.name!r}. {suggest_category(column, value)}"
+        )
+    return category
 
 
 def _typed(column: Column, value: Any) -> Value:

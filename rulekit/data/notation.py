@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulekit.data.records import Cells
+from rulekit.data.cells import Cells
 
 # These mean "missing" among numbers, dates and booleans. Among words they are words.
 MARKERS = frozenset(
@@ -66,7 +66,7 @@ def is_marker(text: str) -> bool:
 
 def each_once(cells: Cells, notation: Notation, read: Callable[[list[str]], pd.Series]) -> pd.Series:
     """Read the distinct texts that are not markers, and spread the results over the rows."""
-    texts, codes = cells
+    texts, codes = cells.texts, cells.codes
     markers = {text for text in texts if text.strip().lower() in MARKERS}
     if not markers:
         return pd.Series(read(texts).array.take(codes))

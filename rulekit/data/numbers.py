@@ -5,9 +5,11 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rulekit.data.cells import TEXT, Cells
 from rulekit.data.notation import Notation, Strays, Unreadable, each_once
-from rulekit.data.records import Cells
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₴₦₱]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD)"
 _MAGNITUDE = r"(?i:k|m|mn|mio|b|bn|thousand|million|billion|千|万|万元|亿|亿元)"  # not units: 12k is not 12
@@ -25,11 +27,15 @@ _DIGITS = {
 }
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
-_PROVES_POINT = re.compile(r"\.(?![0-9]{3}(?![0-9]))|[0-9]{4}\.|(?<![0-9])0\.")
+# A point that cannot mark thousands: it is not before three digits, or it is after four, or after a lone 0.
+_PROVES_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\d{4}\.|(^|\D)0\."
+_GLANCE = 100  # cells that settle most questions about a column
 
 
 def read_numbers(cells: Cells, notation: Notation) -> pd.Series:
     """int64 (Int64 with gaps) if every number is written as a whole one, and otherwise float64."""
+    if (numbers := read_plain(cells, notation)) is not None:
+        return numbers
     return each_once(cells, notation, lambda texts: _read(texts, notation))
 
 
@@ -47,21 +53,33 @@ def file_mark(notation: Notation) -> str | None:
     return proven.pop() if len(proven) == 1 else "." if notation.separator == "," else None
 
 
-def _read_plain(texts: list[str], notation: Notation) -> pd.Series | None:
-    """The quick way, for numbers that are written as programs write them."""
-    joined = "\n".join(texts)
-    rest = joined.encode(errors="replace").translate(None, b"0123456789+-\n ")
-    if rest.translate(None, b".eE"):
+def read_plain(cells: Cells, notation: Notation) -> pd.Series | None:
+    """The quick way, for a column of blanks and numbers as programs write them. None for any other."""
+    marks = cells.content.translate(None, b"0123456789+- ")
+    if marks.translate(None, b".eE"):
         return None
-    if b"." in rest and (notation.decimal or (_PROVES_POINT.search(joined) and ".")) != ".":
+    if b"." in marks and not (notation.decimal == "." if notation.decimal else _proves_point(cells)):
         return None
+    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
+    if b"+" in cells.content:
+        array = pc.replace_substring_regex(array, r"^\+(\d)", r"\1")
+    blank = pc.equal(pc.binary_length(array), 0)
+    if blank.true_count:
+        array = pc.if_else(blank, pa.scalar(None, TEXT), array)
     try:
-        values = np.fromiter(map(float if rest else int, texts), np.float64 if rest else np.int64, len(texts))
-    except (ValueError, OverflowError):
+        numbers = array.cast(pa.float64() if marks else pa.int64())
+    except pa.ArrowInvalid:
         return None
-    if b"." in rest:
+    if b"." in marks:
         notation.decimal = "."
-    return pd.Series(values)
+    return numbers.to_pandas(
+        types_mapper={pa.int64(): pd.Int64Dtype()}.get if blank.true_count else None
+    ).copy()
+
+
+def _proves_point(cells: Cells) -> bool:
+    parts = (cells.array[:_GLANCE], cells.array)
+    return any(pc.match_substring_regex(part, _PROVES_POINT).true_count for part in parts)
 
 
 def _parts(text: str) -> re.Match[str] | None:
@@ -71,8 +89,8 @@ def _parts(text: str) -> re.Match[str] | None:
 
 
 def _read(texts: list[str], notation: Notation) -> pd.Series:
-    if (plain := _read_plain(texts, notation)) is not None:
-        return plain
+    if (numbers := read_plain(Cells.of(texts), notation)) is not None:
+        return numbers
     cells = {text: parts for text in texts if (parts := _parts(text))}
     infinite = {text for text in texts if text not in cells and _INFINITY.fullmatch(text.strip())}
     cells = _with_commonest_unit(cells)
@@ -89,7 +107,7 @@ def _read(texts: list[str], notation: Notation) -> pd.Series:
         notation.decimal = mark
     _remark(cells, mark, notation)
     written = [text if text in infinite else _plain(cells[text], mark) for text in texts]
-    values = _read_plain(written, Notation("."))
+    values = read_plain(Cells.of(written), Notation("."))
     return pd.Series([float(text) for text in written], dtype=np.float64) if values is None else values
 
 

@@ -10,9 +10,11 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 
 from rulekit.errors import DataError
-from rulekit.io.sources import OpenFile
+from rulekit.io.opening import Input
+from rulekit.io.rows import text_schema
 
 _CHUNKS = 8  # of 2,048 rows each, in a batch
 _DECIMAL = re.compile(r"DECIMAL\(\d+,\d+\)")
@@ -35,9 +37,7 @@ def connect(stack: ExitStack, on_disk: bool = False) -> duckdb.DuckDBPyConnectio
 
 
 class ParquetFile:
-    separator = ","  # between the cells, when rows are written as text
-
-    def __init__(self, opened: OpenFile, stack: ExitStack) -> None:
+    def __init__(self, opened: Input, stack: ExitStack) -> None:
         self.name = opened.name
         path = str(getattr(opened.stream, "name", ""))
         if not os.path.isfile(path):  # the index of a Parquet file is at its end
@@ -59,20 +59,17 @@ class ParquetFile:
         with self._reading():
             return self._select(self._values, "" if rows is None else f"LIMIT {rows:d}").df()
 
-    def frames(self) -> Iterator[pd.DataFrame]:
-        """At least one batch."""
+    def batches(self) -> Iterator[tuple[pd.DataFrame, pa.Table]]:
+        """At least one batch, each as a frame and as text."""
         with self._reading():
-            result = self._select(self._values)
-            yield result.fetch_df_chunk(_CHUNKS)
-            while len(frame := result.fetch_df_chunk(_CHUNKS)):
-                yield frame
-
-    def texts(self) -> Iterator[list[tuple[str, ...]]]:
-        """The rows as text, in batches."""
-        with self._reading():
-            result = self._select("coalesce(COLUMNS(*)::VARCHAR, '')")
-            while rows := result.fetchmany(2048):
-                yield rows
+            values, texts = self._select(self._values), self._select("coalesce(COLUMNS(*)::VARCHAR, '')")
+            schema = text_schema(len(self.names))
+            frame = values.fetch_df_chunk(_CHUNKS)
+            while True:
+                columns = list(zip(*texts.fetchmany(len(frame)), strict=True)) or [()] * len(schema)
+                yield frame, pa.table(list(map(list, columns)), schema=schema)
+                if not len(frame := values.fetch_df_chunk(_CHUNKS)):
+                    return
 
     def _select(self, columns: str, limit: str = "") -> duckdb.DuckDBPyConnection:
         return self._connection.cursor().execute(f"SELECT {columns} FROM {self.table} {limit}")

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from rulekit.io.opening import FileLike
 from rulekit.io.reader import Reader, Reading
-from rulekit.io.sources import FileLike
 from rulekit.model.columns import Column
 
 

@@ -1,27 +1,27 @@
-"""An open file, and the steps from its records to typed columns."""
+"""An open file, and the steps from its rows to typed columns."""
 
 import json
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rulekit.data.cells import TEXT, Cells
 from rulekit.data.conform import absent, refuse_duplicates
-from rulekit.data.encode import EXACT_FLOATS
 from rulekit.data.notation import Notation, Unreadable
-from rulekit.data.numbers import file_mark
 from rulekit.data.parse import parse, parse_as, parse_text, remark_serial_days
-from rulekit.data.records import Cells, as_bytes, join, read_columns
 from rulekit.data.spellings import PADDING, match_names, respell
 from rulekit.errors import DataError, OptionError, suggest
+from rulekit.io.delimited import DelimitedFile
 from rulekit.io.grid import Grid
-from rulekit.io.sources import FileLike, open_source, text_records
+from rulekit.io.opening import FileLike, open_input
+from rulekit.io.rows import Rows
 from rulekit.model.columns import Column
 from rulekit.notices import Notice, Notify, warn
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from rulekit.io.parquet import ParquetFile
 
 MAX_TIDIED = 20_000  # distinct texts in a column whose padding is trimmed
-BULK_BYTES = 1 << 18  # from here it pays to have the tokenizer convert plain numbers
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,6 @@ class Reader(ExitStack):
         super().__init__()
         self._reading = reading
         self._notation = Notation(reading.decimal, reading.date_order, None)
-        self._plain: dict[int, str] | None = None  # columns that the tokenizer converts, once that is known
-        self._mark: str | None = None  # their decimal mark
         with ExitStack() as stack:
             self.file = self._open(source, [column.name for column in columns], stack)
             refuse_duplicates(self.file.names)
@@ -93,23 +90,20 @@ class Reader(ExitStack):
             self.push(stack.pop_all())
 
     def _open(self, source: FileLike, needed: list[str], stack: ExitStack) -> "Grid | ParquetFile":
-        reading, opened = self._reading, open_source(source, stack)
+        reading, opened = self._reading, open_input(source, stack)
         if opened.format == "parquet":
             from rulekit.io.parquet import ParquetFile
 
             return ParquetFile(opened, stack)
+        batches: Iterable[Rows]
         if opened.format == "workbook":
-            from rulekit.io.sheets import sheet_records
+            from rulekit.io.sheets import sheet_rows
 
-            separator, records = ",", sheet_records(opened, reading.sheet, reading.decimal, reading.notify)
+            batches = sheet_rows(opened, reading.sheet, reading.decimal, reading.notify)
         else:
-            separator, records = text_records(
-                opened, reading.encoding, reading.separator, reading.notify, stack
-            )
-            self._notation.separator = separator
-        grid = Grid(
-            opened.name, separator, records, reading.notify, reading.header_line, reading.skip_lines, needed
-        )
+            batches = DelimitedFile(opened, reading.encoding, reading.separator, reading.notify, stack)
+            self._notation.separator = batches.separator
+        grid = Grid(opened.name, batches, reading.notify, reading.header_line, reading.skip_lines, needed)
         self._notation.sample = grid.sample
         return grid
 
@@ -118,35 +112,24 @@ class Reader(ExitStack):
         grid = self.file
         if not isinstance(grid, Grid):
             return grid.frame(rows)
-        text, numeric = (
-            self._places("text", self._reading.text),
-            self._places("numeric", self._reading.numeric),
-        )
+        text = self._places("text", self._reading.text)
         text |= set(match_names(self._reading.unused, grid.names).values())
-        data, lines = _gathered(grid, rows)
-        notations = {place: replace(self._notation, remarks={}) for place in range(len(grid.names))}
-        # A number hides its leading zeros, so whole numbers are read as text if any cell might have one.
-        padded = re.compile(rb"0(?<![0-9.:+/-]0)[0-9]").search(data) is not None
-        bulk = {
-            place: kinds for place in notations if place not in text and (kinds := "f" if padded else "if")
-        }
+        numeric = self._places("numeric", self._reading.numeric)
+        table, lines = _gathered(grid, rows)
         columns, padding = {}, {}
-        for place, cells in self._columns(grid, data, notations, bulk):
-            name, notation = grid.names[place], notations[place]
-            if not isinstance(cells, Cells):
-                series = cells
-            elif not grid.header[place].strip() and not "".join(cells.texts).strip():
+        for place, name in enumerate(grid.names):
+            cells, notation = self._cells(table, place), replace(self._notation, remarks={})
+            if not grid.header[place].strip() and not cells.content.decode().strip():
                 continue
-            else:
-                with self._naming(name, cells, lines, "name the column in --text"):
-                    if place in numeric:
-                        typed: pd.Series | None = parse_as(Column(name, "number"), cells, notation)
-                    else:
-                        typed = None if place in text else parse(name, cells, notation)
-                if typed is None:
-                    cells, padding[name] = _tidied(cells, notation)
-                series = parse_text(cells) if typed is None else typed
-            if series.dtype.kind in "if":
+            with self._naming(name, cells, lines, "name the column in --text"):
+                if place in numeric:
+                    series: pd.Series | None = parse_as(Column(name, "number"), cells, notation)
+                else:
+                    series = None if place in text else parse(name, cells, notation)
+            if series is None:
+                padding[name] = _tidy_forms(cells, notation)
+                series = parse_text(cells, [padding[name].get(text, text) for text in cells.texts])
+            elif series.dtype.kind in "if":
                 remark_serial_days(name, series, notation)
             self._remark(name, notation, lines)
             columns[name] = series
@@ -155,81 +138,37 @@ class Reader(ExitStack):
             frame.attrs[PADDING] = json.dumps(padding)  # as text, because pandas copies attrs at every step
         return frame
 
-    def batches(self, whole: bool) -> Iterator[tuple[pd.DataFrame, Iterable[str]]]:
-        """Frames of the known columns (or, if `whole`, of all), each with its rows as delimited text."""
+    def batches(self, whole: bool) -> Iterator[tuple[pd.DataFrame, pa.Table]]:
+        """Frames of the known columns (or, if `whole`, of all), each with its rows as cells of text."""
         grid, known = self.file, self._known
         names = [known[place].name if place in known else name for place, name in enumerate(grid.names)]
         if not isinstance(grid, Grid):
-            records = (record for rows in grid.texts() for record in join(rows, grid.separator))
-            for frame in grid.frames():
-                yield _respelled(frame.set_axis(names, axis=1), known.values()), islice(records, len(frame))
+            for frame, table in grid.batches():
+                yield _respelled(frame.set_axis(names, axis=1), known.values()), table
             return
         notations = {
             place: replace(self._notation, remarks={}) for place in (range(len(names)) if whole else known)
         }
-        bulk = {place: "if" for place, column in known.items() if column.type in ("integer", "number")}
         start = 0
-        for texts, lines, _ in grid:
-            columns = {}
-            for place, cells in self._columns(grid, as_bytes(texts), notations, bulk):
-                if not isinstance(cells, Cells):
-                    columns[names[place]] = cells.array
-                elif place not in known:
-                    columns[names[place]] = parse_text(cells).array
-                else:
-                    with self._naming(grid.names[place], cells, lines):
-                        columns[names[place]] = parse_as(known[place], cells, notations[place]).array
-            yield pd.DataFrame(columns, pd.RangeIndex(start, start := start + len(texts)), copy=False), texts
+        for batch in grid:
+            columns, lines = {}, batch.lines
+            for place, notation in notations.items():
+                cells = self._cells(batch.table, place)
+                with self._naming(grid.names[place], cells, lines):
+                    series = parse_as(known[place], cells, notation) if place in known else parse_text(cells)
+                columns[names[place]] = series.array
+            yield pd.DataFrame(columns, pd.RangeIndex(start, start + len(batch)), copy=False), batch.table
+            start += len(batch)
         for place, notation in notations.items():
             self._remark(grid.names[place], notation, lines)
 
-    def _columns(
-        self, grid: Grid, data: bytes, notations: Mapping[int, Notation], bulk: Mapping[int, str]
-    ) -> Iterator[tuple[int, Cells | pd.Series]]:
-        """Each column's cells; or its numbers, if plain and of a kind ("i" or "f") that `bulk` allows."""
-        if self._plain is None and len(data) >= BULK_BYTES:
-            self._mark = self._notation.decimal or file_mark(self._notation)
-            self._plain = (
-                self._plain_columns(grid, bulk) if self._mark and not self._reading.missing_values else {}
-            )
-        mark, shape = self._mark or ".", (data, grid.separator, len(grid.names))
-        plain = {
-            place: kind
-            for place, kind in (self._plain or {}).items()
-            if notations[place].decimal in (None, mark)
-        }
-        try:
-            arrays = read_columns(*shape, notations, plain, mark)
-        except ValueError:  # a marker or a word further down
-            arrays, plain, self._plain = read_columns(*shape, notations), {}, {}
-        numbers = {place: _numbers(arrays[place], kind) for place, kind in plain.items()}
-        arrays |= read_columns(*shape, [place for place, series in numbers.items() if series is None])
-        missing = {str(value).strip() for value in self._reading.missing_values}
-        for place, notation in notations.items():
-            if (series := numbers.get(place)) is not None:
-                if plain[place] == "f" and mark == ",":
-                    notation.remarks["decimal_comma"] = {}
-                yield place, series
-                continue
-            texts, codes = Cells.of(arrays.pop(place))
-            if missing:
-                texts = ["" if text.strip() in missing else text for text in texts]
-            yield place, Cells(texts, codes)
-
-    def _plain_columns(self, grid: Grid, bulk: Mapping[int, str]) -> dict[int, str]:
-        """The columns whose first rows are numbers with no mark but the decimal one, each with its kind."""
-        plain: dict[int, str] = {}
-        for place, kinds in bulk.items():
-            notation = replace(self._notation, remarks={})
-            with suppress(Unreadable):
-                first = parse("", Cells.of([row[place] for row in grid.sample]), notation)
-                unmarked = set(notation.remarks) <= {"decimal_comma"} and notation.decimal in (
-                    None,
-                    self._mark,
-                )
-                if first is not None and first.count() and first.dtype.kind in kinds and unmarked:
-                    plain[place] = first.dtype.kind
-        return plain
+    def _cells(self, table: pa.Table, place: int) -> Cells:
+        """A column's cells, blank where they hold one of the user's codes for missing."""
+        cells = table.column(place)
+        if codes := [str(value).strip() for value in self._reading.missing_values]:
+            missing = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(codes, TEXT))
+            cells = pc.if_else(missing, pa.scalar("", TEXT), cells)
+        return Cells(cells)
 
     def _places(self, option: str, names: Collection[str]) -> set[int]:
         places = match_names(names, self.file.names)
@@ -260,40 +199,27 @@ class Reader(ExitStack):
             ) from None
 
 
-def _gathered(grid: Grid, limit: int | None) -> tuple[bytes, np.ndarray]:
-    """The records as one text, and the line of each."""
-    pieces, lines = [], []
+def _gathered(grid: Grid, limit: int | None) -> tuple[pa.Table, np.ndarray]:
+    """The first rows, or all, and the line of each."""
+    tables, lines = [], []
     for batch in grid:
-        pieces.append(as_bytes(batch.texts[:limit]))
-        lines.append(batch.lines)
-        if limit is not None and (limit := limit - len(batch.texts)) <= 0:
+        tables.append(batch.table[:limit])
+        lines.append(batch.lines[:limit])
+        if limit is not None and (limit := limit - len(batch)) <= 0:
             grid.report()
             break
-    return b"".join(pieces), np.concatenate(lines)
+    return pa.concat_tables(tables), np.concatenate(lines)
 
 
-def _numbers(values: np.ndarray, kind: str) -> pd.Series | None:
-    """None if floats may have rounded whole numbers."""
-    if kind == "f":
-        return pd.Series(values, copy=False)
-    gaps = np.isnan(values)
-    filled = np.where(gaps, 0, values)
-    if np.abs(filled).max() >= EXACT_FLOATS or (filled != np.floor(filled)).any():
-        return None
-    whole = filled.astype(np.int64)
-    return pd.Series(pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole, copy=False)
-
-
-def _tidied(cells: Cells, notation: Notation) -> tuple[Cells, dict[str, str]]:
-    """Text trimmed and composed where that merges no two spellings, and each written form's tidy form."""
+def _tidy_forms(cells: Cells, notation: Notation) -> dict[str, str]:
+    """Each written text's trimmed and composed form, where that merges no two spellings."""
     if len(cells.texts) > MAX_TIDIED:
-        return cells, {}
+        return {}
     texts = set(cells.texts)
     if alike := [text for text in texts if text[-1:] in ".," and len(text) > 2 and text[:-1] in texts]:
         notation.remarks["lookalike"] = {"row": cells.first_row(min(alike))}
     written = {normalize("NFC", text).strip(): text for text in sorted(texts)}
-    tidy = {text: form for form, text in written.items() if form and form not in texts}
-    return cells._replace(texts=[tidy.get(text, text) for text in cells.texts]), tidy
+    return {text: form for form, text in written.items() if form and form not in texts}
 
 
 def _respelled(frame: pd.DataFrame, columns: Iterable[Column]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""A worksheet as records, so that its cells are read as a CSV file's are."""
+"""A worksheet as rows of text, so that its cells are read as a CSV file's are."""
 
 import io
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from rulekit.data.records import Records, join
 from rulekit.errors import DataError, OptionError, suggest
-from rulekit.io.sources import BATCH_ROWS, OpenFile
+from rulekit.io.opening import Input
+from rulekit.io.rows import BATCH_ROWS, Rows
 from rulekit.model.columns import format_value
 from rulekit.notices import Notice, Notify
 
@@ -18,10 +18,7 @@ _TABLE_ROWS = 10  # a sheet with fewer may be a cover page
 _OPEN_DOCUMENT = b"opendocument"
 
 
-def sheet_records(
-    opened: OpenFile, sheet: str | int | None, decimal: str | None, notify: Notify
-) -> Iterator[Records]:
-    """A worksheet's rows, with commas between the cells."""
+def sheet_rows(opened: Input, sheet: str | int | None, decimal: str | None, notify: Notify) -> Iterator[Rows]:
     try:
         data = opened.stream.read()
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -43,9 +40,7 @@ def sheet_records(
                 below[column - left] = values[row - top][column - left]
     for start in range(0, len(values), BATCH_ROWS):
         rows = [[_cell(value, decimal or ".") for value in row] for row in values[start : start + BATCH_ROWS]]
-        yield Records(
-            join(rows, ","), top + 1 + start + np.arange(len(rows)), np.full(len(rows), len(rows[0]))
-        )
+        yield Rows.of(rows, top + 1 + start + np.arange(len(rows)), len(rows[0]))
 
 
 def _named_sheet(book: Any, sheet: str, name: str) -> str:

@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rulekit.data.cells import TEXT, Cells
 from rulekit.data.encode import plain
 from rulekit.data.numbers import looks_numeric
-from rulekit.data.records import join, split
 from rulekit.model.columns import format_value
 
-# Records as they were read, and for each the position of its row among the results.
-Batch = tuple[Iterable[str], np.ndarray]
+# Rows as cells of text, and for each row its position among the results.
+Batch = tuple[pa.Table, np.ndarray]
 
 _FORMULA = re.compile(r"\s*(?:[=@]\s*\S|[-+].*\w)", re.DOTALL)
-# Where a cell may start a formula. A search for each sign is far quicker than one search for them all.
-_SIGNS = [re.compile(rf'\{sign}(?<![^,"\s]\{sign})(?![0-9.]+[,\t\n])') for sign in "-+"]
-_SIGNS += [re.compile(rf'{sign}(?<![^,"\s]{sign})') for sign in "=@"]
+# Arrow finds the few cells that are worth asking `is_formula` about.
+_SIGNED = r"^[\pZ\pC]*([=@]|[-+][0-9.]*[^0-9.])"
 
 
 def is_formula(text: str) -> bool:
@@ -32,51 +32,52 @@ class CsvWriter:
         self._stream, self._separator, self._verbatim = stream, separator, verbatim
         self.guarded = 0  # cells that were given an apostrophe
 
-    def write(
-        self, header: list[str], separator: str, results: pd.DataFrame, batches: Iterable[Batch]
-    ) -> None:
-        """`separator` is the one in the records."""
-        cells = [
-            ["", *("" if pd.isna(value) else format_value(plain(value)) for value in row)]
-            for row in results.astype(object).itertuples(index=False)
-        ]
-        endings = np.array([record + "\n" for record in self._joined(cells)], object)
-        guards = np.array([0 if self._verbatim else sum(map(is_formula, row)) for row in cells])
+    def write(self, header: list[str], results: pd.DataFrame, batches: Iterable[Batch]) -> None:
+        added = [Cells.of(map(_as_text, values.astype(object))) for _, values in results.items()]
+        endings = self._lines(added)
+        guards = np.sum([self._formulas(cells) for cells in added], axis=0)
         self.guarded = 0
         # The header waits for the first rows, so that a file that cannot be scored writes nothing.
-        start = self._joined([[*header, *results.columns]])[0] + "\n"
-        for records, positions in batches:
-            pieces = [""] * (2 * len(positions))
-            pieces[::2], pieces[1::2] = self._rewritten(list(records), separator), endings[positions].tolist()
-            self._stream.write((start + "".join(pieces)).encode())
+        start = self._lines([Cells.of([name]) for name in (*header, *results.columns)]).content
+        for rows, positions in batches:
+            written = [self._written(Cells(column)) for column in rows.columns]
+            self._stream.write(start)
+            self._stream.write(self._joined([*written, endings.array.take(positions)]).content)
             self.guarded += int(guards[positions].sum())
-            start = ""
+            start = b""
         self._stream.flush()
 
-    def _rewritten(self, records: list[str], separator: str) -> list[str]:
-        """Most records can be written as they were read."""
-        text = "\n".join([*records, ""])
-        if separator != self._separator:
-            if '"' in text:
-                return self._joined(split(records, separator))
-            if self._separator in text:  # quote the cells that hold it, such as those with a decimal comma
-                edge, held = re.escape(separator) + "\n", self._separator
-                text = '"'.join(re.split(f"(?<![^{edge}])([^{edge}{held}]*+{held}[^{edge}]*)", text))
-            text = text.replace(separator, self._separator)
-            records = text.split("\n")[:-1]
-        starts = [] if self._verbatim else [match.start() for sign in _SIGNS for match in sign.finditer(text)]
-        if starts:
-            ends = np.cumsum(np.fromiter(map(len, records), np.int64) + 1)
-            suspects = np.unique(np.searchsorted(ends, starts, "right")).tolist()
-            safe = self._joined(split((records[at] for at in suspects), self._separator))
-            for at, record in zip(suspects, safe, strict=True):
-                records[at] = record
-        return records
+    def _lines(self, columns: list[Cells]) -> Cells:
+        joined = self._joined([self._written(cells) for cells in columns])
+        return Cells(_concatenated(joined.array, "\n"))
 
-    def _joined(self, rows: list[list[str]]) -> list[str]:
-        if not self._verbatim:
-            formulas = set(filter(is_formula, filter(_FORMULA.match, set(chain.from_iterable(rows)))))
-            if formulas:
-                self.guarded += sum(map(formulas.__contains__, chain.from_iterable(rows)))
-                rows = [["'" + cell if cell in formulas else cell for cell in row] for row in rows]
-        return join(rows, self._separator)
+    def _joined(self, columns: list[pa.Array]) -> Cells:
+        return Cells(pc.binary_join_element_wise(*columns, pa.scalar(self._separator, TEXT)))
+
+    def _written(self, cells: Cells) -> pa.Array:
+        """The cells with an apostrophe before each formula, and in quotes where they need them."""
+        array = cells.array
+        if (formulas := self._formulas(cells)).any():
+            self.guarded += int(formulas.sum())
+            array = pc.if_else(formulas, _concatenated("'", array), array)
+        special = f'"\r\n{self._separator}'
+        if any(character in cells.content for character in special.encode()):
+            quoted = _concatenated('"', pc.replace_substring(array, '"', '""'), '"')
+            array = pc.if_else(pc.match_substring_regex(array, f"[{special}]"), quoted, array)
+        return array
+
+    def _formulas(self, cells: Cells) -> np.ndarray:
+        if self._verbatim or not any(sign in cells.content for sign in b"=@+-"):
+            return np.zeros(len(cells), bool)
+        signed = cells.array.filter(pc.match_substring_regex(cells.array, _SIGNED)).unique().to_pylist()
+        formulas = pa.array(filter(is_formula, signed), TEXT)
+        return pc.is_in(cells.array, formulas).to_numpy(zero_copy_only=False)
+
+
+def _as_text(value: Any) -> str:
+    return "" if pd.isna(value) else format_value(plain(value))
+
+
+def _concatenated(*parts: pa.Array | str) -> pa.Array:
+    texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts]
+    return pc.binary_join_element_wise(*texts, pa.scalar("", TEXT))

@@ -10,10 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from rulekit.data.records import as_bytes, read_columns
 from rulekit.errors import ExportError
 from rulekit.io.grid import Grid
 from rulekit.io.parquet import ParquetFile, connect, literal, quoted
@@ -48,7 +47,7 @@ def write_typed(
     with ExitStack() as stack, _as_os_error():
         connection = connect(stack, on_disk=True)
         width = len(source.names) if isinstance(source, Grid) else 0
-        _spool(connection, width, source.separator, results, _within_a_sheet(batches) if excel else batches)
+        _spool(connection, width, results, _within_a_sheet(batches) if excel else batches)
         if isinstance(source, Grid):
             types = _types(connection, width, text)
             cells, tables = [f"c{at}::{kind}" for at, kind in enumerate(types)], "spool"
@@ -85,19 +84,17 @@ def _within_a_sheet(batches: Iterable[Batch]) -> Iterator[Batch]:
 def _spool(
     connection: duckdb.DuckDBPyConnection,
     width: int,
-    separator: str,
     results: pd.DataFrame,
     batches: Iterable[Batch],
 ) -> None:
     cells = "".join(f"''::VARCHAR AS c{at}, " for at in range(width))
     connection.register("results", results)
     connection.execute(f"CREATE TABLE spool AS SELECT {cells} * FROM results LIMIT 0")
-    for records, positions in batches:
-        columns = read_columns(as_bytes(list(records)) if width else b"", separator, width, range(width))
-        texts = pd.DataFrame(
-            {at: np.where(cells == "", np.array(None), cells) for at, cells in columns.items()}, dtype=object
-        )
-        connection.append("spool", pd.concat([texts, results.take(positions).reset_index(drop=True)], axis=1))
+    texts = "".join(f"nullif(#{at + 1}, ''), " for at in range(width))
+    for rows, positions in batches:
+        connection.register("cells", rows if width else pa.table({"position": positions}))
+        connection.register("decided", results.take(positions))
+        connection.execute(f"INSERT INTO spool SELECT {texts} decided.* FROM cells POSITIONAL JOIN decided")
 
 
 def _types(connection: duckdb.DuckDBPyConnection, width: int, text: Collection[int]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from python_calamine import CalamineWorkbook
 from shared import EXAMPLES
 
 import rulekit
-from rulekit.io import sources, write_typed
+from rulekit.io import delimited, write_typed
 from rulekit.io.files import write_whole
 
 CUSTOMERS = EXAMPLES / "customers.csv"
@@ -60,8 +60,8 @@ def rows_of(text):
 
 
 def test_rows_pass_through_unchanged_in_batches(cli, rules, monkeypatch):
-    monkeypatch.setattr(sources, "BATCH_CHARACTERS", 1000)
-    monkeypatch.setattr(sources, "BATCH_ROWS", 500)
+    monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 1000)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 500)
     status, out, err = cli("predict", rules, CUSTOMERS)
     assert (status, err) == (0, "")
     assert [line.rsplit(",", 3)[0] for line in out.splitlines()] == CUSTOMERS.read_text().splitlines()
@@ -80,10 +80,8 @@ def test_every_format_holds_the_same_table_and_can_be_scored_again(cli, rules, t
         assert rulekit.read_table(again)["rulekit_rule"].tolist() == expected["rule"].tolist()
 
 
-def test_standard_input_needs_neither_numba_nor_pyarrow(rules, tmp_path):
-    script = (
-        "import sys; sys.modules.update(numba=None, pyarrow=None); from rulekit.cli.app import main; main()"
-    )
+def test_standard_input_needs_no_numba(rules, tmp_path):
+    script = "import sys; sys.modules.update(numba=None); from rulekit.cli.app import main; main()"
     command = [sys.executable, "-c", script, "predict", rules, "-"]
     subprocess.run([*command, "--out", tmp_path / "a.parquet"], input=CUSTOMERS.read_bytes(), check=True)
     done = subprocess.run(

@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from shared import shared_file
 
 import rulekit
+from rulekit.data import numbers, parse
 from rulekit.data.infer import make_table
 from rulekit.errors import DataError, OptionError
-from rulekit.io import reader, sources
+from rulekit.io import delimited
 from rulekit.io.read import read_batches, read_for, read_table
 from rulekit.model.columns import Column
 from rulekit.notices import RulekitWarning
@@ -303,9 +304,9 @@ def test_parquet_keeps_its_types(tmp_path):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(sources, "HEAD_ROWS", 2)
-    monkeypatch.setattr(sources, "BATCH_ROWS", 7)
-    monkeypatch.setattr(sources, "BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(delimited, "HEAD_LINES", 2)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 7)
+    monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 1)
 
 
 @given(
@@ -321,9 +322,11 @@ def test_any_cells_survive_across_batches(small_batches, cells, quoting):
     assert listed(scored["x"]) == listed(scored["z"]) == [cell if cell.strip() else None for cell in cells]
 
 
-@pytest.mark.parametrize("late", ["5", "", "2.5", "NA", "007", str(2**60 + 1), "1,500", "1e3", "True", "nan"])
+@pytest.mark.parametrize(
+    "late", ["5", "", "2.5", "NA", "007", str(2**60 + 1), "1,500", "1e3", "True", "nan", "+5", "0x1F"]
+)
 @pytest.mark.parametrize("marks", [",.", ";,"])
-def test_bulk_conversion_changes_nothing(monkeypatch, late, marks):
+def test_the_quick_way_for_plain_numbers_changes_nothing(monkeypatch, late, marks):
     floats = np.random.default_rng(0).normal(size=300) * 10.0 ** np.arange(-150, 150)
     content = (
         "i,f\n" + "".join(f"{at},{value!r}\n" for at, value in enumerate(floats.tolist())) + f'"{late}",1\n'
@@ -331,8 +334,7 @@ def test_bulk_conversion_changes_nothing(monkeypatch, late, marks):
 
     content = content.translate(str.maketrans(",.", marks))
 
-    def outcome(bulk_bytes):
-        monkeypatch.setattr(reader, "BULK_BYTES", bulk_bytes)
+    def outcome():
         try:
             frame, said = read(content)
         except DataError as error:
@@ -340,7 +342,10 @@ def test_bulk_conversion_changes_nothing(monkeypatch, late, marks):
         assert frame["f"].tolist() == [*floats, 1]
         return listed(frame["i"]), said
 
-    assert outcome(0) == outcome(10**9)
+    quick = outcome()
+    for module in (numbers, parse):
+        monkeypatch.setattr(module, "read_plain", lambda cells, notation: None)
+    assert quick == outcome() or late == str(2**60 + 1) == str(quick[0][-1])
 
 
 def test_one_convention_holds_for_all_batches(small_batches):

@@ -11,9 +11,9 @@ from rulekit.data.encode import encode_series
 from rulekit.data.spellings import PADDING
 from rulekit.database.connect.drivers import engine_errors
 from rulekit.database.connect.table import File
+from rulekit.io.opening import open_input
 from rulekit.io.parquet import ParquetFile, connect, quoted
 from rulekit.io.read import read_batches, read_table
-from rulekit.io.sources import open_source
 from rulekit.model.columns import Column
 from rulekit.notices import Notice, warn
 
@@ -34,7 +34,7 @@ def too_large(path: str | PathLike[str]) -> bool:
     if not path.is_file() or path.stat().st_size < SMALL_BYTES:
         return False
     with ExitStack() as stack:
-        opened = open_source(path, stack)
+        opened = open_input(path, stack)
         if opened.format == "parquet":
             parquet = ParquetFile(opened, stack)
             with engine_errors(f"Cannot read {path}", ()):
@@ -53,7 +53,7 @@ def open_file(
     Parquet is read in place. Text is parsed once, to a temporary file.
     """
     with ExitStack() as stack:
-        opened, padding = open_source(file.path, stack), None
+        opened, padding = open_input(file.path, stack), None
         connection = connect(stack, on_disk=opened.format != "parquet")
         with engine_errors(f"Cannot read {file.path}", ()):
             [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, time
 from functools import partial
 from math import isinf
 from typing import Any, cast, get_args
 
+from rulekit.data.values import EXACT_FLOATS, as_category, on_clock, read_iso, suggest_category
 from rulekit.errors import suggest
 from rulekit.export.rulefile.syntax import Fields, Items, as_flag, as_number, as_plain, as_text, each
 from rulekit.export.rulefile.writer import OP_KEYS
@@ -20,7 +21,6 @@ COLUMN_KEYS = ("type", "categories", "ordered", "declared", "special", "spelling
 TEST_KEYS = ("above", "at_most", "in", "not_in", "missing")
 _OPS: dict[str, Any] = {key: op for op, key in OP_KEYS.items()}
 _DATE_LIKE = re.compile(r"\w+([-/. ])\w+,?\1\d")  # also those that are then refused for not being ISO
-EXACT_FLOATS = 2**53
 
 
 def as_value(column: Column, node: Any) -> Value:
@@ -38,32 +38,28 @@ def as_value(column: Column, node: Any) -> Value:
 
 
 def _as_moment(column: Column, text: str) -> date:
-    try:
-        if column.type == "date":
-            return date.fromisoformat(text)
-        moment = datetime.fromisoformat(text)
-        if column.zoned:
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        example = "2024-01-31" if column.type == "date" else "2024-01-31T18:30:00"
-        raise ValueError(f"{text!r} is not a {column.type}. Write it like {example}.") from None
-    if moment.tzinfo:
-        raise ValueError(f"{text!r} has a time zone and {column.name!r} has none. Leave the zone out.")
-    return moment
+    """Stricter than a cell: a rule that was typed with too much detail must not lose it in silence."""
+    moment = read_iso(text)
+    if moment and column.type == "date" and moment.timetz() == time():
+        return moment.date()
+    if moment and column.type == "datetime":
+        if moment.tzinfo and not column.zoned:
+            raise ValueError(f"{text!r} has a time zone and {column.name!r} has none. Leave the zone out.")
+        with suppress(OverflowError):
+            return on_clock(moment, zoned=True).astimezone(UTC) if column.zoned else moment
+    example = "2024-01-31" if column.type == "date" else "2024-01-31T18:30:00"
+    raise ValueError(f"{text!r} is not a {column.type}. Write it like {example}.")
 
 
 def as_member(column: Column, node: Any) -> Value:
     """A value that must be one of the column's categories, if it has any."""
     value = as_value(column, node)
-    if column.categories is None:
-        return value
-    if value not in column.codes:
-        hint = suggest(format_value(value), map(format_value, column.categories))
+    if (category := as_category(column, value)) is None:
         raise ValueError(
-            f"{column.name!r} has no value {format_value(value)!r}. {hint} "
+            f"{column.name!r} has no value {format_value(value)!r}. {suggest_category(column, value)} "
             "If it is new, add it at the end of that column's categories."
         )
-    return column.categories[column.codes[value]]
+    return category
 
 
 def read_tests(fields: Fields, column: Column) -> list[Predicate]:

@@ -1,0 +1,202 @@
+"""A CSV or TSV file as batches of rows. Arrow cuts the cells; the separator and line numbers are found here."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from rulekit.errors import DataError, OptionError
+from rulekit.io.opening import Input
+from rulekit.io.rows import BATCH_ROWS, Rows, text_schema
+from rulekit.notices import Notice, Notify
+
+HEAD_LINES = 50  # the separator is found from these
+BATCH_CHARACTERS = 1 << 22
+MAX_CELL = 1 << 24  # characters
+SEPARATORS = ",;\t|"
+_GLANCE = 50_000  # characters of a line
+_BOM = "\ufeff"
+_QUOTED = '"[^"]*(?:""[^"]*)*'  # a quoted cell, up to its closing quote
+
+
+class DelimitedFile:
+    def __init__(
+        self, opened: Input, encoding: str | None, separator: str | None, notify: Notify, stack: ExitStack
+    ) -> None:
+        self._name, self._encoding, self._notify = opened.name, encoding, notify
+        self._stream = _as_text(opened.stream, encoding, stack)
+        with self._decoding():
+            head = list(islice(self._stream, HEAD_LINES)) or [""]
+        head[0] = head[0].removeprefix(_BOM)
+        if "\0" in head[0]:
+            raise self._not_text()
+        if stated := re.fullmatch(r'"?sep=([ -~\t])"?\s*', head[0]):  # Excel's own convention
+            separator, head[0] = separator or stated[1], "\n"
+        self._head = "".join(head)
+        self._batch_size = max(BATCH_CHARACTERS, BATCH_ROWS * min(len(head[-1]), _GLANCE))
+
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+        glance = [line[:_GLANCE].replace("\r", "\n").partition("\n")[0] for line in head]
+        self.separator = separator or max(SEPARATORS, key=lambda candidate: _regularity(glance, candidate))
+        self._width = _regularity(io.StringIO(self._head, newline=""), self.separator)[-1]
+        # Padding is part of a value's spelling, and is only dropped where it would hide a quote.
+        self._spaced = any(cell.startswith(' "') for line in glance for cell in self._split(line))
+
+        mark = f"\\x{ord(self.separator):02x}"
+        cell = f'(?:{_QUOTED}"|[^"{mark}\r\n][^{mark}\r\n]*|)'
+        self._sound_cells = f"(?:{cell}[{mark}\r\n])*"  # as far as the quotes are in order
+        self._padding = re.compile(f'([{mark}\r\n]|^) *({_QUOTED}"?)?')
+
+    def __iter__(self) -> Iterator[Rows]:
+        line, had_nul = 1, False
+        with self._decoding():
+            text = self._head + self._more(self._batch_size)
+            while text:
+                text = self._whole_rows(text, line)
+                if "\0" in text:
+                    if not had_nul:
+                        self._notify(
+                            Notice("nul", None, {"line": line + _line_ends(text[: text.index("\0")])})
+                        )
+                    text, had_nul = text.replace("\0", ""), True
+                rows, line = self._tokenise(text, line)
+                yield rows
+                text = self._more(self._batch_size)
+
+    def _more(self, characters: int) -> str:
+        return self._stream.read(characters) + self._stream.readline()
+
+    def _whole_rows(self, text: str, line: int) -> str:
+        """`text`, and as many more lines as its last quoted cell spans.
+
+        Arrow forgives a stray quote, which would swallow the rows after it, so the quotes are checked first.
+        """
+        while True:
+            if self._spaced:
+                text = self._padding.sub(r"\1\2", text)
+            if '"' not in text or _matches(self._sound_cells, text.replace("\0", "") + "\n"):
+                return text
+            unfinished = (
+                _matches(self._sound_cells + _QUOTED, text) and len(text) < self._batch_size + MAX_CELL
+            )
+            if not (unfinished and (more := self._more(len(text) // 4))):
+                break
+            text += more
+        sound = pc.extract_regex(text, f"^(?P<sound>{self._sound_cells})")["sound"].as_py()
+        raise DataError(
+            f"Cannot read line {line + _line_ends(sound):,} of {self._name}. "
+            "A quoted cell must end with a quote, and quotes inside it must be doubled."
+        )
+
+    def _tokenise(self, text: str, first_line: int) -> tuple[Rows, int]:
+        """The rows, and the line that follows them."""
+        ragged: dict[int, list[str]] = {}  # by position among the rows
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            ragged[row.number - 1] = self._split(row.text)
+            return "skip"
+
+        schema = text_schema(self._width)
+        data = _BOM.encode() + text.encode()  # Arrow drops one mark, which must not be a cell's own
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=len(data) + 1),
+            arrow_csv.ParseOptions(
+                self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=schema, check_utf8=False),
+        )
+        if ragged:
+            table = _with_rows(table, ragged)
+        spans = np.ones(len(table), np.int64)  # the lines that each row takes
+        if '"' in text and _line_ends(text) + (text[-1] not in "\r\n") > len(table):
+            spans += _inner_line_ends(table, ragged)
+        lines = first_line + spans.cumsum() - spans
+        rows = Rows(table, lines, {int(lines[position]): cells for position, cells in ragged.items()})
+        return _with_blank_lines(rows, text, first_line), first_line + int(spans.sum())
+
+    def _split(self, row: str) -> list[str]:
+        return next(csv.reader([row], delimiter=self.separator))
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise self._not_text() from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise DataError(f"Cannot unpack {self._name}: {error}. Get a whole copy of the file.") from None
+
+    def _not_text(self) -> DataError:
+        return DataError(
+            f"{self._name} is not {self._encoding or 'UTF-8'} text. Name its encoding with --encoding, such as "
+            "cp1252, gb18030 or utf-16, or save it as UTF-8 CSV, Excel or Parquet."
+        )
+
+
+def _as_text(stream: IO, encoding: str | None, stack: ExitStack) -> IO[str]:
+    if isinstance(stream.read(0), str):
+        return stream
+    try:
+        text = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
+    except LookupError:
+        raise OptionError(f"Unknown --encoding {encoding!r}. Try cp1252, gb18030 or utf-16.") from None
+    stack.callback(text.detach)
+    return text
+
+
+def _regularity(lines: Iterable[str], separator: str) -> tuple[int, bool, int]:
+    """How many lines a separator cuts into the same number of cells, a tie-breaker, and that number."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # In a tie, commas are more likely to be part of the values than tabs or semicolons are.
+    ranks = ((count, separator in ";\t", width) for width, count in widths.items())
+    return max(ranks, default=(0, False, 1))
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return pc.match_substring_regex(text, f"^{pattern}$").as_py()
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
+    """The table with these rows put back at their positions."""
+    positions = np.array(list(rows))
+    others = np.delete(np.arange(len(table) + len(rows)), positions)
+    fitted = Rows.of(list(rows.values()), positions, table.num_columns).table
+    return pa.concat_tables([table, fitted]).take(np.concatenate([others, positions]).argsort(kind="stable"))
+
+
+def _inner_line_ends(table: pa.Table, ragged: dict[int, list[str]]) -> np.ndarray:
+    ends = np.sum([pc.count_substring_regex(cells, "\r\n?|\n").to_numpy() for cells in table.columns], axis=0)
+    ends[list(ragged)] = [sum(map(_line_ends, cells)) for cells in ragged.values()]
+    return ends
+
+
+def _with_blank_lines(rows: Rows, text: str, first_line: int) -> Rows:
+    """Arrow gives a blank line as a row of empty cells, though it has none."""
+    empty = rows.where(lambda _, cells: pc.equal(pc.binary_length(cells), 0), range(rows.table.num_columns))
+    if not empty.any():
+        return rows
+    written = text.encode().splitlines()
+    blank: dict[int, list[str]] = {
+        line: [] for line in rows.lines[empty].tolist() if not written[line - first_line]
+    }
+    return Rows(rows.table, rows.lines, {**rows.ragged, **blank})

@@ -1,0 +1,66 @@
+"""Which of a file's first rows holds the names of its columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulekit.data.notation import is_marker
+from rulekit.data.numbers import looks_numeric
+from rulekit.data.spellings import match_names
+
+MAX_TITLE_ROWS = 30
+
+
+def filled_places(row: list[str]) -> list[int]:
+    return [place for place, cell in enumerate(row) if cell.strip()]
+
+
+def extent(row: list[str]) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def find_header(rows: list[list[str]], after_gap: np.ndarray, needed: Sequence[str]) -> int:
+    """The first row that names the needed columns, or else the first that spans the table.
+
+    `after_gap` holds the positions of the rows that follow an empty one.
+    """
+    top = rows[:MAX_TITLE_ROWS]
+    widths = [len(filled_places(row)) for row in top]
+    usual = sorted(widths)[len(widths) * 3 // 4]
+    spanning = [at for at, width in enumerate(widths) if 2 * width > usual or _is_indexed(top[at], usual)]
+    for at in spanning if needed else ():
+        if len(match_names(needed, top[at])) == len(needed):
+            return at
+    first = spanning[0]
+    sparse_names = extent(top[first - 1]) >= usual and not _could_name(top[first], rows[first + 1 :])
+    if first and (sparse_names or all(map(looks_numeric, top[first]))):
+        return first - 1  # this row is data already
+    # Group names or export details can fill much of a row. The names fill more, or start a new block.
+    for at in range(first + 1, len(top) - 1):
+        if any(map(looks_numeric, top[at])) and widths[at] >= max(usual, 3):
+            break
+        fuller = widths[at] > max(widths[:at])
+        if (fuller or (at in after_gap and _starts_table(rows, at))) and _could_name(top[at], rows[at + 1 :]):
+            return at
+    return first
+
+
+def _starts_table(rows: list[list[str]], at: int) -> bool:
+    """Whether values repeat below this row, and none of those above it is among them."""
+    below = [(place, row[place]) for row in rows[at + 1 :] for place in filled_places(row)]
+    above = {(place, row[place]) for row in rows[:at] for place in filled_places(row)}
+    return (
+        len(set(below)) < 0.8 * len(below) and above.isdisjoint(below) and not any(map(is_marker, rows[at]))
+    )
+
+
+def _is_indexed(row: list[str], width: int) -> bool:
+    """A header whose first column has no name, as pandas and R write it."""
+    return filled_places(row) == list(range(1, width))
+
+
+def _could_name(row: list[str], below: list[list[str]]) -> bool:
+    """Names are not numbers, and do not come up again in their columns."""
+    filled = filled_places(row)
+    repeats = (other[place] == row[place] for other in below for place in filled if place < len(other))
+    return not any(map(looks_numeric, row)) and not any(repeats)
