@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulekit.data.conform import as_frame, conform, new_categories, unseen_notices
+from rulekit.data.conform import as_frame, conform, new_categories, new_category_notices
 from rulekit.errors import RuleFileError
 from rulekit.model.columns import Column, Value
 from rulekit.model.ruleset import RuleSet
@@ -61,6 +61,6 @@ def _typed(target: Column, outcomes: Sequence[Value]) -> pd.Series:
 def _decide(ruleset: RuleSet, data: Any) -> tuple[np.ndarray, pd.Index]:
     frame = as_frame(data)
     vectors = conform(frame, ruleset.used_columns)
-    for notice in unseen_notices(new_categories(frame, vectors)):
+    for notice in new_category_notices(new_categories(frame, vectors)):
         warn(notice)
     return decide(ruleset.rules, vectors, len(frame)), frame.index

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from rulekit.analysis.frames import results
-from rulekit.data.conform import conform, new_categories, unseen_notices
+from rulekit.data.conform import conform, new_categories, new_category_notices
 from rulekit.data.spellings import match_names
 from rulekit.errors import OptionError
 from rulekit.io.files import replacing
@@ -22,7 +22,7 @@ from rulekit.notices import Notice, Notify
 
 _DELIMITED = ("", ".csv", ".tsv", ".txt", ".gz")
 _TYPED = (".parquet", ".xlsx")
-_MAX_COUNTED = 1000  # unseen categories of a column that are told apart
+_MAX_COUNTED = 1000  # new categories of a column that are told apart
 
 
 def score_file(
@@ -73,5 +73,5 @@ def _decided(ruleset: RuleSet, reader: Reader, notify: Notify) -> Iterator[Batch
                 kept = value in counts or len(counts) < _MAX_COUNTED
                 counts[value if kept else next(reversed(counts))] += count
         yield rows, decide(ruleset.rules, vectors, len(frame))
-    for notice in unseen_notices(new):
+    for notice in new_category_notices(new):
         notify(notice)

@@ -22,7 +22,7 @@ from rulekit.notices import Notice
 _DAY = 86_400_000_000  # microseconds
 _FAMILY = {"integer": "number", "boolean": "number", "datetime": "date"}
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
-_SHOWN = 5  # unseen categories named in a notice
+_SHOWN = 5  # new categories named in a notice
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -209,9 +209,9 @@ def new_categories(frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> dict[s
     return found
 
 
-def unseen_notices(found: Mapping[str, Mapping[Value, int]]) -> Iterator[Notice]:
+def new_category_notices(found: Mapping[str, Mapping[Value, int]]) -> Iterator[Notice]:
     for name, counts in found.items():
         commonest = [value for value, _ in Counter(counts).most_common(_SHOWN)]
         shown = ", ".join(repr(format_value(value)) for value in commonest)
         more = " and others" if len(counts) > _SHOWN else ""
-        yield Notice("unseen", name, {"rows": sum(counts.values()), "values": shown + more})
+        yield Notice("new_category", name, {"rows": sum(counts.values()), "values": shown + more})

@@ -113,7 +113,7 @@ class DelimitedFile:
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=len(data) + 1),
             arrow_csv.ParseOptions(
-                self.separator,
+                delimiter=self.separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,

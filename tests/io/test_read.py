@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from shared import shared_file
 
 import rulekit
-from rulekit.data import numbers, parse
 from rulekit.data.infer import make_table
 from rulekit.errors import DataError, OptionError
 from rulekit.io import delimited
@@ -326,7 +325,7 @@ def test_any_cells_survive_across_batches(small_batches, cells, quoting):
     "late", ["5", "", "2.5", "NA", "007", str(2**60 + 1), "1,500", "1e3", "True", "nan", "+5", "0x1F"]
 )
 @pytest.mark.parametrize("marks", [",.", ";,"])
-def test_the_quick_way_for_plain_numbers_changes_nothing(monkeypatch, late, marks):
+def test_the_quick_way_for_plain_numbers_changes_nothing(late, marks):
     floats = np.random.default_rng(0).normal(size=300) * 10.0 ** np.arange(-150, 150)
     content = (
         "i,f\n" + "".join(f"{at},{value!r}\n" for at, value in enumerate(floats.tolist())) + f'"{late}",1\n'
@@ -334,7 +333,7 @@ def test_the_quick_way_for_plain_numbers_changes_nothing(monkeypatch, late, mark
 
     content = content.translate(str.maketrans(",.", marks))
 
-    def outcome():
+    def outcome(content):
         try:
             frame, said = read(content)
         except DataError as error:
@@ -342,10 +341,8 @@ def test_the_quick_way_for_plain_numbers_changes_nothing(monkeypatch, late, mark
         assert frame["f"].tolist() == [*floats, 1]
         return listed(frame["i"]), said
 
-    quick = outcome()
-    for module in (numbers, parse):
-        monkeypatch.setattr(module, "read_plain", lambda cells, notation: None)
-    assert quick == outcome() or late == str(2**60 + 1) == str(quick[0][-1])
+    # One no-break space sends a column the slow way.
+    assert outcome(content) == outcome(content.replace(f"\n0{marks[0]}", f"\n0\xa0{marks[0]}\xa0"))
 
 
 def test_one_convention_holds_for_all_batches(small_batches):
