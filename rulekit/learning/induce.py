@@ -28,7 +28,7 @@ from rulekit.tree.nodes import Nodes
 from rulekit.tree.outline import Shown, labels_of
 from rulekit.tree.prune import collapse, prune
 from rulekit.tree.rows import Rows
-from rulekit.tree.search import FRACTIONAL, LEARNED, MODE, Search
+from rulekit.tree.scores import Search, Treatment
 from rulekit.tree.thresholds import centre_cuts
 
 Progress = Callable[[str], None]
@@ -36,7 +36,10 @@ Progress = Callable[[str], None]
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Compiling, and describing a large tree, make many small objects. Collecting among them is slow."""
+    """Describing a large tree makes many small objects, and collecting garbage among them is slow.
+
+    No callback of the user's may run inside this.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -46,7 +49,6 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_no_collection()
 def induce(source: Source, options: Options, progress: Progress) -> RuleSet:
     rows, losses, classes = source.rows, source.steering.losses, source.target.categories or ()
     positive = _positive(source, options)
@@ -84,12 +86,13 @@ def induce(source: Source, options: Options, progress: Progress) -> RuleSet:
         cited = selection.splits
 
     progress("Gathering the evidence")
-    shown = Shown(nodes, cited, rows.features, labels, options, selection.gaps if selection else {})
-    spread = options.missing == "fractional" and nodes.absent[cited].any()
-    counts = source.count_branches(shown.outline) if len(cited) and (source.weighted or spread) else None
-    splits = describe(shown, classes, counts)
-    tree = Tree(source.target, source.columns, source.totals, classes[labels[0]], splits)
-    rules, default = leaf_rules(tree) if selection is None else compact_rules(selection, tree, source)
+    with _no_collection():
+        shown = Shown(nodes, cited, rows.features, labels, options, selection.gaps if selection else {})
+        spread = options.missing == "fractional" and nodes.absent[cited].any()
+        counts = source.count_branches(shown.outline) if len(cited) and (source.weighted or spread) else None
+        splits = describe(shown, classes, counts)
+        tree = Tree(source.target, source.columns, source.totals, classes[labels[0]], splits)
+        rules, default = leaf_rules(tree) if selection is None else compact_rules(selection, tree, source)
 
     if selection and len(rules) >= MAX_RULES:
         notices.append(Notice("rule_limit", None, {"rules": MAX_RULES}))
@@ -119,12 +122,15 @@ def build_tree(
     options: Options,
 ) -> Nodes:
     """Grow, collapse and prune, as the options say."""
-    missing = {"learned": LEARNED, "fractional": FRACTIONAL, "mode": MODE}[str(options.missing)]
+    missing = Treatment[str(options.missing).upper()]
     growth = Growth(
         Search(
-            float(options.min_cases or 1), missing, options.cut_by == "gain_ratio", options.algorithm != "id3"
+            min_cases=float(options.min_cases or 1),
+            missing=missing.value,
+            cut_by_ratio=options.cut_by == "gain_ratio",
+            release_8=options.algorithm != "id3",
         ),
-        Choice(options.criterion == "gain_ratio", options.algorithm == "c45"),
+        Choice(by_ratio=options.criterion == "gain_ratio", needs_gain=options.algorithm == "c45"),
         grouped=options.algorithm == "grouped",
         max_depth=MAX_DEPTH if options.max_depth is None else int(options.max_depth),
         first_split=None if options.first_split is None else str(options.first_split),
@@ -139,7 +145,8 @@ def build_tree(
     if options.algorithm == "c45" or options.prune:
         tree = collapse(tree, keep_root)
     if options.prune:
-        tree, raised = prune(tree, pruning_rows(tree), options.confidence, missing == FRACTIONAL, keep_root)
+        fractional = missing == Treatment.FRACTIONAL
+        tree, raised = prune(tree, pruning_rows(tree), options.confidence, fractional, keep_root)
         if raised:
             tree = grow(root(), features, class_weights, growth, guide=tree)
     return tree

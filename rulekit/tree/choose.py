@@ -1,26 +1,45 @@
 """Which column wins at a node, and why each of the others lost."""
 
-from typing import Any, NamedTuple, get_args
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulekit.model.evidence import Reason
 from rulekit.tree.criteria import SLACK
 from rulekit.tree.jit import inner, kernel, record
-from rulekit.tree.search import VALUES
+from rulekit.tree.nodes import Kind
 
 MAX_RIVALS = 10
 AVERAGE_SLACK = 1e-3  # J48's, on the average-gain filter
-
-REASONS = get_args(Reason)
-TIE, LOWER_SCORE, BELOW_AVERAGE_GAIN, PENALTY, NO_SPLIT, FORCED, RAISED = range(len(REASONS))
+NO_FEATURE = -1
+AHEAD = 1e9  # more than any merit, in units of SLACK
 
 RIVAL = record(gain="f8", penalty="f8", split_info="f8", feature="i4", reason="i4")
+
+
+class Lost(IntEnum):
+    """Why a feature was not chosen. The evidence has the same reasons in lower case, but for BETTER."""
+
+    TIE = 0
+    LOWER_SCORE = 1
+    BELOW_AVERAGE_GAIN = 2
+    PENALTY = 3
+    NO_SPLIT = 4
+    BETTER = 5  # it would have won, but the split was forced or raised
+    NOT_BARRED = 6  # only its merit can tell
 
 
 class Choice(NamedTuple):
     by_ratio: bool
     needs_gain: bool  # as J48; a split at no gain is what lets a tree learn XOR
+
+
+class Verdicts(NamedTuple):
+    """For each node."""
+
+    winners: np.ndarray  # a feature, or NO_FEATURE
+    averages: np.ndarray  # of the features' gains
+    rivals: np.ndarray  # a row of RIVAL, strongest first
 
 
 @inner
@@ -30,78 +49,87 @@ def _merit(score: Any, choice: Choice) -> float:
 
 
 @inner
-def _barred(score: Any, choice: Choice, average: float) -> int:
-    """The reason that a split cannot win whatever its merit, or -1."""
+def _barred(score: Any, choice: Choice, average: float) -> Lost:
+    """The reason that a split cannot win whatever its merit."""
     net = score.gain - score.penalty
     if score.split_info <= 0:
-        return NO_SPLIT
-    if net < SLACK and (score.penalty > 0 or (choice.needs_gain and score.kind != VALUES)):
-        return PENALTY if score.penalty > 0 else LOWER_SCORE
-    return BELOW_AVERAGE_GAIN if choice.by_ratio and net < average - AVERAGE_SLACK else -1
+        return Lost.NO_SPLIT
+    if net < SLACK and score.penalty > 0:
+        return Lost.PENALTY
+    if net < SLACK and choice.needs_gain and score.kind != Kind.VALUES:
+        return Lost.LOWER_SCORE
+    if choice.by_ratio and net < average - AVERAGE_SLACK:
+        return Lost.BELOW_AVERAGE_GAIN
+    return Lost.NOT_BARRED
+
+
+@inner
+def _list_rivals(
+    scores: np.ndarray, chosen: int, choice: Choice, average: float, rivals: np.ndarray, strengths: np.ndarray
+) -> None:
+    """Keep the strongest of one node's other features in `rivals`, by insertion."""
+    own = -np.inf
+    if _barred(scores[chosen], choice, average) == Lost.NOT_BARRED:
+        own = _merit(scores[chosen], choice)
+    n_listed = 0
+    for f in range(len(scores)):
+        if f == chosen:
+            continue
+        score = scores[f]
+        reason = _barred(score, choice, average)
+        merit = -np.inf if reason == Lost.NO_SPLIT else _merit(score, choice)
+        strength = np.floor(merit / SLACK + 0.5)  # rounding keeps equal rivals in column order
+        if reason == Lost.NOT_BARRED:
+            # Ties and better splits must be listed, whatever else is.
+            if merit > own + SLACK:
+                reason, strength = Lost.BETTER, strength + AHEAD
+            elif merit >= own - SLACK:
+                reason, strength = Lost.TIE, np.inf
+            else:
+                reason = Lost.LOWER_SCORE
+        at = n_listed
+        while at > 0 and strengths[at - 1] < strength:
+            if at < len(rivals):
+                strengths[at], rivals[at] = strengths[at - 1], rivals[at - 1]
+            at -= 1
+        if at < len(rivals):
+            rival = rivals[at]
+            rival.gain, rival.penalty, rival.split_info = score.gain, score.penalty, score.split_info
+            rival.feature, rival.reason, strengths[at] = f, reason, strength
+            n_listed = min(n_listed + 1, len(rivals))
 
 
 @kernel
 def choose(
-    scores: np.ndarray,
-    averaged: np.ndarray,
-    choice: Choice,
-    imposed: np.ndarray,
-    winners: np.ndarray,
-    averages: np.ndarray,
-    rivals: np.ndarray,
+    scores: np.ndarray, averaged: np.ndarray, choice: Choice, imposed: np.ndarray, verdicts: Verdicts
 ) -> None:
-    """Set each node's winning feature (-1 for none), average gain and strongest rivals.
+    """Fill in the verdicts from `scores[feature, node]`.
 
     `averaged` marks the features that count towards the average. Where `imposed` names a feature, the rivals
     are those of that feature rather than of the winner.
     """
-    strengths = np.empty(rivals.shape[1] + 1)
-    for node in range(scores.shape[1]):
+    n_features, n_nodes = scores.shape
+    strengths = np.empty(verdicts.rivals.shape[1])
+    for node in range(n_nodes):
         total, count = 0.0, 0
-        for f in range(len(scores)):
-            if averaged[f] and _barred(scores[f, node], choice, -np.inf) < 0:
-                total += scores[f, node].gain - scores[f, node].penalty
-                count += 1
-        average = averages[node] = total / max(count, 1)
-        winner, best = -1, 0.0 if choice.needs_gain else -1.0
-        for f in range(len(scores) if count else 0):
-            if (
-                _barred(scores[f, node], choice, average) < 0
-                and _merit(scores[f, node], choice) > best + SLACK
-            ):
-                winner, best = f, _merit(scores[f, node], choice)
-        winners[node] = winner
-        chosen = imposed[node] if imposed[node] >= 0 else winner
-        if chosen < 0:
-            continue
-
-        own = (
-            -np.inf
-            if _barred(scores[chosen, node], choice, average) >= 0
-            else _merit(scores[chosen, node], choice)
-        )
-        listed = 0
-        for f in range(len(scores)):
-            if f == chosen:
-                continue
+        for f in range(n_features):
             score = scores[f, node]
-            reason = _barred(score, choice, average)
-            strength = -np.inf if reason == NO_SPLIT else _merit(score, choice)
-            if reason < 0:
-                reason = RAISED if strength > own + SLACK else TIE if strength >= own - SLACK else LOWER_SCORE
-            # Ties and better splits must be listed; rounding keeps equal rivals in column order.
-            strength = (
-                np.inf
-                if reason == TIE
-                else np.floor(strength / SLACK + 0.5) + (1e9 if reason == RAISED else 0)
-            )
-            at = listed
-            while at > 0 and strengths[at - 1] < strength:
-                if at < rivals.shape[1]:
-                    strengths[at], rivals[node, at] = strengths[at - 1], rivals[node, at - 1]
-                at -= 1
-            if at < rivals.shape[1]:
-                rival = rivals[node, at]
-                rival.gain, rival.penalty, rival.split_info = score.gain, score.penalty, score.split_info
-                rival.feature, rival.reason, strengths[at] = f, reason, strength
-                listed = min(listed + 1, rivals.shape[1])
+            if averaged[f] and _barred(score, choice, -np.inf) == Lost.NOT_BARRED:
+                total += score.gain - score.penalty
+                count += 1
+        average = total / max(count, 1)
+
+        winner, best = NO_FEATURE, 0.0 if choice.needs_gain else -1.0
+        if count:
+            for f in range(n_features):
+                score = scores[f, node]
+                if (
+                    _barred(score, choice, average) == Lost.NOT_BARRED
+                    and _merit(score, choice) > best + SLACK
+                ):
+                    winner, best = f, _merit(score, choice)
+        verdicts.winners[node], verdicts.averages[node] = winner, average
+
+        chosen = winner if imposed[node] == NO_FEATURE else imposed[node]
+        if chosen != NO_FEATURE:
+            _list_rivals(scores[:, node], chosen, choice, average, verdicts.rivals[node], strengths)

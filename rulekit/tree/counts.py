@@ -26,6 +26,11 @@ MAX_ROWS = 60_000_000
 UNIT_WEIGHTS = np.empty(0)  # stands for a weight of 1 on every entry
 
 
+class CountList(NamedTuple):
+    entries: np.ndarray
+    weights: np.ndarray  # by an entry's index, or UNIT_WEIGHTS
+
+
 class Block(NamedTuple):
     """The count lists of a run of features at a run of nodes.
 

@@ -1,11 +1,19 @@
-"""Entropy, gain, split information and C4.5's error estimate."""
+"""The figures of splits, for kernels and for whole arrays, and C4.5's error estimate."""
 
 from functools import lru_cache
-from math import log2, sqrt
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
+from rulekit.model import information
+from rulekit.model.information import Bits, undivided, with_branches
 from rulekit.tree.jit import inner
+
+# Kernels call the model's own formulas.
+inner(information.n_lg_n)
+inner(undivided)
+inner(with_branches)
 
 SLACK = 1e-6  # J48's: a challenger must win by more. It applies to weights and scores, never to values.
 TABLE_SIZE = 1 << 18
@@ -26,33 +34,65 @@ def n_lg_n_table(rows: float) -> np.ndarray:
 
 @inner
 def n_lg_n(weight: float, table: np.ndarray) -> float:
-    """W times an entropy is n_lg_n(W) less the n_lg_n of W's parts."""
+    """Whole weights are looked up in the table."""
     whole = int(weight)
     if np.uint64(whole) < np.uint64(len(table)) and whole == weight:
         return table[np.uint64(whole)]
-    return weight * log2(weight) if weight > 0 else 0.0
+    return information.n_lg_n(weight)
 
 
-def bits(weights: np.ndarray) -> np.ndarray:
-    """Weight times entropy, over the last axis."""
-    return _n_lg_n(weights.sum(-1)) - _n_lg_n(weights).sum(-1)
+@inner
+def before_split(known: np.ndarray, unknown: float, table: np.ndarray) -> tuple[Bits, float]:
+    """A node with these class weights, and fractional rows besides. Also returns the sum of `known`."""
+    weight = classes = 0.0
+    for part in known:
+        weight += part
+        classes += n_lg_n(part, table)
+    whole = n_lg_n(weight + unknown, table)
+    return undivided(whole, n_lg_n(unknown, table), n_lg_n(weight, table), classes), weight
 
 
-def measure(branches: np.ndarray, firsts: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-    """Entropy, expected entropy, known fraction, gain and split information: a row for each split.
+@inner
+def with_branch(bits: Bits, branch: np.ndarray, table: np.ndarray) -> tuple[Bits, float]:
+    """Count in a branch with these class weights. Also returns their sum."""
+    weight = cells = 0.0
+    for part in branch:
+        weight += part
+        cells += n_lg_n(part, table)
+    return with_branches(bits, n_lg_n(weight, table), cells), weight
+
+
+class Measures(NamedTuple):
+    """Each is an array, with a figure for each split."""
+
+    entropy: np.ndarray
+    expected_entropy: np.ndarray
+    known_fraction: np.ndarray
+    gain: np.ndarray
+    split_info: np.ndarray
+
+
+def measure(branches: np.ndarray, firsts: np.ndarray, unknown: np.ndarray) -> Measures:
+    """The figures of many splits at once.
 
     `branches` holds class weights; split s has the rows from `firsts[s]` to the next split's first.
     `unknown[s]` is the weight that takes no one branch.
     """
     classes = np.add.reduceat(branches, firsts)
     known = classes.sum(1)
-    total = known + unknown
-    entropy = bits(classes) / known
-    expected = np.add.reduceat(bits(branches), firsts) / known
-    outcomes = np.add.reduceat(_n_lg_n(branches.sum(1)), firsts) + _n_lg_n(unknown)
-    gain = known / total * (entropy - expected)
-    return np.maximum(
-        np.stack([entropy, expected, known / total, gain, (_n_lg_n(total) - outcomes) / total], 1), 0
+    whole = known + unknown
+    start = undivided(_n_lg_n(whole), _n_lg_n(unknown), _n_lg_n(known), _n_lg_n(classes).sum(1))
+    bits = with_branches(
+        start,
+        np.add.reduceat(_n_lg_n(branches.sum(1)), firsts),
+        np.add.reduceat(_n_lg_n(branches).sum(1), firsts),
+    )
+    return Measures(
+        entropy=np.maximum(start.gain / known, 0),
+        expected_entropy=np.maximum((start.gain - bits.gain) / known, 0),
+        known_fraction=known / whole,
+        gain=np.maximum(bits.gain / whole, 0),
+        split_info=np.maximum(bits.split_info / whole, 0),
     )
 
 

@@ -2,24 +2,37 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from rulekit.model.columns import Column, Value
 from rulekit.model.evidence import Branch, Criterion, Cut, Missing, Reason, Rival, Split
 from rulekit.model.predicates import Predicate
-from rulekit.tree.choose import REASONS
-from rulekit.tree.criteria import measure
-from rulekit.tree.nodes import FORCED, offsets
+from rulekit.tree.choose import Lost
+from rulekit.tree.criteria import Measures, measure
+from rulekit.tree.nodes import NO_TRACE, Kind, Origin, offsets
 from rulekit.tree.outline import Shown
-from rulekit.tree.search import CUT
 from rulekit.tree.thresholds import threshold
 
 DECIMALS = 10  # beyond this a figure depends on the order of its sums
 MAX_TRACED = 100  # the splits with the most rows keep their gain at other cuts
 
 T = TypeVar("T")
+
+_ORIGINS: dict[int, Any] = {origin: origin.name.lower() for origin in Origin}
+_REASONS: dict[int, Any] = {reason: reason.name.lower() for reason in Lost}
+
+
+class _Figures(NamedTuple):
+    entropy: float
+    expected_entropy: float
+    known_fraction: float
+    gain: float
+    split_info: float
+    penalty: float
+    gain_ratio: float
+    average_gain: float
 
 
 def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) -> tuple[Split, ...]:
@@ -30,9 +43,7 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
     records, children = tree.splits[shown.rows], tree.children_of(shown.rows)
     firsts = offsets(records["children"])[:-1]
     measured, absent = tree.measured[children], tree.absent[shown.rows]
-    figures = measure(measured, firsts, absent.sum(1) * (options.missing == "fractional"))
-    ratios = (figures[:, 3] - records["penalty"]) / figures[:, 4]
-    table = np.column_stack([figures[:, :4], records["penalty"], figures[:, 4], ratios, records["average"]])
+    measures = measure(measured, firsts, absent.sum(1) * (options.missing == "fractional"))
     counts = np.rint(measured).astype(np.int64) if counts is None else counts
     outcomes = [classes[shown.labels[child]] for child in children.tolist()]
     contents = list(zip(map(tuple, counts.tolist()), _rounded(measured), outcomes, strict=True))
@@ -40,14 +51,14 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
     names = [feature.column.name for feature in shown.features]
     n_rivals, rival_records = len(set(names)) - 1, tree.rivals[shown.rows]
     by_size = np.argsort(-tree.weights[records["node"]].sum(1).round(6), kind="stable")
-    traced = set(by_size[records["trace_row"][by_size] >= 0][:MAX_TRACED].tolist())
+    traced = set(by_size[records["trace_row"][by_size] != NO_TRACE][:MAX_TRACED].tolist())
     cuts = {
         at: _trace(shown, shown.records[at], outline.tests[at][0]) for at in shown.by_feature if at in traced
     }
     paths: list[tuple[Predicate, ...]] = [()] * len(records)
     splits = []
-    for at, (record, first, row, missing) in enumerate(
-        zip(shown.records, firsts.tolist(), _rounded(table), _rounded(absent), strict=True)
+    for at, (record, first, figures, missing) in enumerate(
+        zip(shown.records, firsts.tolist(), _figures(measures, records), _rounded(absent), strict=True)
     ):
         branches = []
         for b, (test, child) in enumerate(zip(outline.tests[at], outline.children[at], strict=True), first):
@@ -55,27 +66,42 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
             if child:
                 paths[child] = (*paths[at], test)
         name = names[record.feature]
-        rivals = Lazy(_rivals, rival_records[at], names, name, record.origin == FORCED)
+        rivals = Lazy(_rivals, rival_records[at], names, name, record.origin == Origin.FORCED)
         listed = len(rivals) if len(names) > n_rivals + 1 else rival_records.shape[1]
         split = Split(
-            at + 1,
-            name,
-            paths[at],
-            tuple(branches),
-            cast(Missing, options.missing),
-            missing,
-            *cast(tuple[float, float, float, float, float, float, float], row[:7]),
+            id=at + 1,
+            column=name,
+            path=paths[at],
+            branches=tuple(branches),
+            missing=cast(Missing, options.missing),
+            missing_weights=missing,
+            entropy=figures.entropy,
+            expected_entropy=figures.expected_entropy,
+            known_fraction=figures.known_fraction,
+            gain=figures.gain,
+            penalty=figures.penalty,
+            split_info=figures.split_info,
+            gain_ratio=figures.gain_ratio,
             decided_by=cast(Criterion, options.criterion),
-            average_gain=row[7] if options.criterion == "gain_ratio" else None,
+            average_gain=figures.average_gain if options.criterion == "gain_ratio" else None,
             rivals=rivals,
             more_rivals=n_rivals - listed,
             cuts=cuts.get(at, ()),
             empty=shown.empty.get(record.node, ()),
-            origin=("best", "forced", "raised")[record.origin],
-            binned=shown.features[record.feature].binned and record.kind == CUT,
+            origin=_ORIGINS[record.origin],
+            binned=shown.features[record.feature].binned and record.kind == Kind.CUT,
         )
         splits.append(split)
     return tuple(splits)
+
+
+def _figures(measures: Measures, records: np.ndarray) -> Iterator[_Figures]:
+    columns = measures._asdict() | {
+        "penalty": records["penalty"],
+        "gain_ratio": (measures.gain - records["penalty"]) / measures.split_info,
+        "average_gain": records["average"],
+    }
+    return map(_Figures._make, _rounded(np.column_stack([columns[name] for name in _Figures._fields])))
 
 
 def _rounded(figures: np.ndarray) -> list[tuple[float, ...]]:
@@ -130,7 +156,7 @@ def _rivals(records: np.ndarray, names: list[str], column: str, forced: bool) ->
             (gain, penalty, split_info, (gain - penalty) / split_info) if split_info > 0 else (0, 0, 0, 0)
         )
         gain, penalty, split_info, ratio = (round(figure, DECIMALS) + 0.0 for figure in figures)
-        why: Reason = "forced" if forced and REASONS[reason] == "raised" else REASONS[reason]
+        why: Reason = _REASONS[reason] if reason != Lost.BETTER else "forced" if forced else "raised"
         rivals.setdefault(names[feature], Rival(names[feature], gain, penalty, split_info, ratio, why))
     return tuple(rival for name, rival in rivals.items() if name != column)
 

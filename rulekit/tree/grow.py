@@ -7,18 +7,32 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rulekit.errors import OptionError
-from rulekit.tree.choose import MAX_RIVALS, RIVAL, Choice, choose
+from rulekit.tree.choose import MAX_RIVALS, NO_FEATURE, RIVAL, Choice, Verdicts, choose
 from rulekit.tree.counts import Block
 from rulekit.tree.criteria import SLACK, n_lg_n_table
-from rulekit.tree.divide import divide, gather_lists, trace_cuts
+from rulekit.tree.divide import Division, divide, gather_lists
 from rulekit.tree.features import Feature
-from rulekit.tree.nodes import FORCED, LEAF, NO_BRANCH, RAISED, SPLIT, TRACE, TRACE_POINTS, Nodes, offsets
-from rulekit.tree.search import CUT, FRACTIONAL, GROUPS, SCORE, UNSCORED, VALUES, Search, score_lists
+from rulekit.tree.nodes import (
+    LEAF,
+    NO_BRANCH,
+    NO_TRACE,
+    SPLIT,
+    TRACE,
+    TRACE_POINTS,
+    Kind,
+    Nodes,
+    Origin,
+    offsets,
+)
+from rulekit.tree.scores import SCORE, Search, Treatment
+from rulekit.tree.search import Routes, score_lists
+from rulekit.tree.trace import trace_cuts
 
 MANY_VALUES = 0.3  # C4.5 leaves out of the average gain a column with this many values per row
 MINOR_SPLIT = 0.001  # a split of less than this share of the weight keeps no trace of its cuts
 
 _NO_ROUTES = np.empty((0, 2), np.int32)
+_UNWANTED = Routes(_NO_ROUTES, np.empty(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -77,23 +91,24 @@ class _Grower:
         self, features: Sequence[Feature], class_weights: np.ndarray, growth: Growth, guide: Nodes | None
     ) -> None:
         self.features, self.growth, self.guide = features, growth, guide
+        self.fractional = growth.search.missing == Treatment.FRACTIONAL
         self.total = class_weights.sum()
         self.table = n_lg_n_table(self.total)
-        nominal = GROUPS if growth.grouped else VALUES
-        self.kinds = np.array([CUT if feature.is_ordered else nominal for feature in features], np.int32)
+        nominal = Kind.GROUPS if growth.grouped else Kind.VALUES
+        self.kinds = np.array([Kind.CUT if feature.is_ordered else nominal for feature in features], np.int32)
         many = np.array([feature.n_values >= MANY_VALUES * self.total - SLACK for feature in features], bool)
-        many &= (self.kinds == VALUES) & growth.choice.needs_gain
+        many &= (self.kinds == Kind.VALUES) & growth.choice.needs_gain
         self.averaged = ~many | many.all()
         n_classes = len(class_weights)
         root = Nodes(
-            np.empty(0, np.int32),
-            class_weights[None],
-            class_weights[None],
-            np.empty(0, SPLIT),
-            _NO_ROUTES,
-            np.empty((0, n_classes)),
-            np.empty((0, max(min(MAX_RIVALS, len(features) - 1), 0)), RIVAL),
-            np.empty((0, TRACE_POINTS), TRACE),
+            split_of=np.empty(0, np.int32),
+            weights=class_weights[None],
+            measured=class_weights[None],
+            splits=np.empty(0, SPLIT),
+            routes=_NO_ROUTES,
+            absent=np.empty((0, n_classes)),
+            rivals=np.empty((0, max(min(MAX_RIVALS, len(features) - 1), 0)), RIVAL),
+            traces=np.empty((0, TRACE_POINTS), TRACE),
         )
         self.parts = [root]
         self.n_nodes, self.n_routes, self.n_traces = 1, 0, 0
@@ -123,39 +138,33 @@ class _Grower:
         return impure & (total >= 2 * self.growth.search.min_cases - SLACK) & (depth < self.growth.max_depth)
 
     def _score(
-        self,
-        block: Block,
-        weights: np.ndarray,
-        scores: np.ndarray,
-        routes: np.ndarray = _NO_ROUTES,
-        route_bounds: np.ndarray | None = None,
+        self, block: Block, weights: np.ndarray, scores: np.ndarray, routes: Routes = _UNWANTED
     ) -> None:
-        bounds = block.bounds[0] if route_bounds is None else route_bounds
-        score_lists(*block[1:], weights, self.growth.search, self.table, scores, routes, bounds)
+        score_lists(block, weights, self.growth.search, self.table, scores, routes)
 
     def _choose(self, batch: _Batch, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The batch's splits, not yet divided, with their scores and rivals."""
         n = len(batch.nodes)
-        imposed = np.full(n, -1, np.int32)
+        imposed = np.full(n, NO_FEATURE, np.int32)
         if self.guide is not None:
             imposed[:] = self.guide.splits["feature"][batch.guides]
         elif batch.depth == 0 and self.growth.first_split is not None:
             imposed[0] = self._first_feature(scores[:, 0])
         winners, averages = np.empty(n, np.int32), np.empty(n)
         rivals = np.zeros((n, self.parts[0].rivals.shape[1]), RIVAL)
-        choose(scores, self.averaged, self.growth.choice, imposed, winners, averages, rivals)
-        chosen = np.where(imposed >= 0, imposed, winners)
-        nodes = (chosen >= 0).nonzero()[0]
+        choose(scores, self.averaged, self.growth.choice, imposed, Verdicts(winners, averages, rivals))
+        chosen = np.where(imposed != NO_FEATURE, imposed, winners)
+        nodes = (chosen != NO_FEATURE).nonzero()[0]
         won = scores[chosen[nodes], nodes]
         if self.guide is None:
             splits = np.zeros(len(nodes), SPLIT)
             for name in ("kind", "cut", "missing", "commonest"):
                 splits[name] = won[name]
             splits["feature"], splits["children"], splits["other"] = chosen[nodes], 2, NO_BRANCH
-            splits["origin"][(chosen != winners)[nodes]] = FORCED
+            splits["origin"][(chosen != winners)[nodes]] = Origin.FORCED
         else:
             splits = self.guide.splits[batch.guides]
-            unmoved = splits["origin"] != RAISED
+            unmoved = splits["origin"] != Origin.RAISED
             rivals[unmoved], averages[unmoved] = (
                 self.guide.rivals[batch.guides[unmoved]],
                 splits["average"][unmoved],
@@ -181,8 +190,10 @@ class _Grower:
         scores["kind"] = self.kinds[:, None]
         if self.guide is not None:
             old = self.guide.splits[batch.guides]
-            rivals_stand = (old["origin"] != RAISED) & (np.arange(len(scores))[:, None] != old["feature"])
-            scores["kind"][rivals_stand] = UNSCORED
+            rivals_stand = (old["origin"] != Origin.RAISED) & (
+                np.arange(len(scores))[:, None] != old["feature"]
+            )
+            scores["kind"][rivals_stand] = Kind.UNSCORED
         blocks = batch.frontier.count(
             lambda block: self._score(
                 block, batch.weights, scores[block.first : block.first + len(block.bounds)]
@@ -193,26 +204,14 @@ class _Grower:
             return iter(())
         lists = _own_lists(blocks, splits)
         weights = batch.weights[splits["node"]]
-        given = self._given_routes(lists, weights, splits, won)
-
-        branches = np.empty(len(lists.entries), np.int32)
-        routes = np.empty((int(won["values"].sum()) + len(splits), 2), np.int32)
-        most_children = int(won["values"][splits["kind"] == VALUES].sum()) + 3 * len(splits)
-        measured, absent = np.zeros((most_children, weights.shape[1])), np.zeros(weights.shape)
-        own = (lists.entries, lists.bounds[0], lists.weights, splits)
-        fractional = self.growth.search.missing == FRACTIONAL
-        n_children, n_routes = divide(*own, given, fractional, branches, routes, measured, absent)
-        measured, routes = measured[:n_children].copy(), routes[:n_routes]
-
-        traced = (splits["kind"] == CUT) & (weights.sum(1) >= MINOR_SPLIT * self.total)
-        splits["trace_row"] = traced * offsets(traced)[1:] - 1
-        traces = np.zeros((np.count_nonzero(traced), TRACE_POINTS), TRACE)
-        trace_cuts(*own, measured, absent, self.growth.search, self.table, traces)
+        division = self._divide(lists, weights, splits, won)
+        traces = self._trace(lists, weights, splits, division)
+        branches, routes, measured, absent = division
 
         parents = np.arange(len(splits)).repeat(splits["children"])
         known = measured.sum(1)
         shares = known / np.add.reduceat(known, splits["first_child"])[parents]
-        below = measured + shares[:, None] * absent[parents] if fractional else measured
+        below = measured + shares[:, None] * absent[parents] if self.fractional else measured
         guides = self._guides_below(batch, splits, parents)
         growing = self._may_split(below, guides, batch.depth + 1).nonzero()[0]
 
@@ -228,20 +227,41 @@ class _Grower:
             for children, frontier in (batch.frontier.below(step) if len(growing) else ())
         )
 
+    def _divide(self, lists: Block, weights: np.ndarray, splits: np.ndarray, won: np.ndarray) -> Division:
+        given = self._given_routes(lists, weights, splits, won)
+        # A cut has three children at most, and one route.
+        most_children = int(won["values"][splits["kind"] == Kind.VALUES].sum()) + 3 * len(splits)
+        most_routes = int(won["values"].sum()) + len(splits)
+        room = Division(
+            branches=np.empty(len(lists.entries), np.int32),
+            routes=np.empty((most_routes, 2), np.int32),
+            measured=np.zeros((most_children, weights.shape[1])),
+            absent=np.zeros(weights.shape),
+        )
+        n_children, n_routes = divide(lists, splits, given, self.fractional, room)
+        return Division(room.branches, room.routes[:n_routes], room.measured[:n_children].copy(), room.absent)
+
+    def _trace(self, lists: Block, weights: np.ndarray, splits: np.ndarray, division: Division) -> np.ndarray:
+        traced = (splits["kind"] == Kind.CUT) & (weights.sum(1) >= MINOR_SPLIT * self.total)
+        splits["trace_row"] = np.where(traced, offsets(traced)[:-1], NO_TRACE)
+        traces = np.zeros((np.count_nonzero(traced), TRACE_POINTS), TRACE)
+        trace_cuts(lists, splits, division, self.growth.search, self.table, traces)
+        return traces
+
     def _given_routes(
         self, lists: Block, weights: np.ndarray, splits: np.ndarray, won: np.ndarray
     ) -> np.ndarray:
         """The routes that are settled before dividing: a guide's, or the groups found by searching again."""
         if self.guide is not None:
             return self.guide.routes
-        grouped = splits["kind"] == GROUPS
+        grouped = splits["kind"] == Kind.GROUPS
         if not grouped.any():
             return _NO_ROUTES
         bounds = offsets(won["values"])
         routes = np.empty((bounds[-1], 2), np.int32)
         again = np.zeros((1, len(splits)), SCORE)
         again["kind"] = splits["kind"]
-        self._score(lists, weights, again, routes, bounds)
+        self._score(lists, weights, again, Routes(routes, bounds))
         splits["first_route"], splits["routes"] = bounds[:-1], won["values"]
         splits["missing"][grouped] = again["missing"][0, grouped]
         return routes
@@ -261,7 +281,7 @@ class _Grower:
         splits["node"] = batch.nodes[splits["node"]]
         splits["first_child"] += self.n_nodes
         splits["first_route"] += self.n_routes
-        splits["trace_row"][splits["trace_row"] >= 0] += self.n_traces
+        splits["trace_row"][splits["trace_row"] != NO_TRACE] += self.n_traces
         self.n_nodes += len(part.weights)
         self.n_routes += len(part.routes)
         self.n_traces += len(part.traces)
@@ -272,14 +292,11 @@ def _own_lists(blocks: Sequence[Block], splits: np.ndarray) -> Block:
     """Each split's count list of the feature that it tests."""
     features, nodes = splits["feature"], splits["node"]
     all_bounds = np.concatenate([block.bounds for block in blocks])
-    starts = all_bounds[features, nodes]
-    bounds = offsets(all_bounds[features, nodes + 1] - starts)
-    entries = np.empty(bounds[-1], np.int64)
+    bounds = offsets(all_bounds[features, nodes + 1] - all_bounds[features, nodes])
+    lists = Block(0, np.empty(bounds[-1], np.int64), bounds[None], blocks[0].weights)
     for block in blocks:
-        gather_lists(
-            block.entries, block.first, block.first + len(block.bounds), splits, starts, bounds, entries
-        )
-    return Block(0, entries, bounds[None], blocks[0].weights)
+        gather_lists(block, splits, lists)
+    return lists
 
 
 def _concatenate(arrays: tuple[np.ndarray, ...]) -> np.ndarray:

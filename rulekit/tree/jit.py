@@ -78,7 +78,10 @@ def kernel(function: F) -> F:
 
 
 def inner(function: F) -> F:
-    """A function that kernels call. It allocates nothing, so it counts no references. Python can call it too."""
+    """A function that kernels call, and Python can too.
+
+    It counts no references, which is much of its speed. So it must neither allocate an array nor return one.
+    """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(F, numba.extending.register_jitable(error_model="numpy", **options)(function))
 

@@ -10,7 +10,8 @@ from rulekit.tree.jit import inner, record
 
 LEAF = -1
 NO_BRANCH = -1
-BEST, FORCED, RAISED = range(3)
+SPECIAL_BRANCH = 2  # of a cut, after the lower and the upper
+NO_TRACE = -1
 TRACE_POINTS = 24
 CODE, BRANCH = range(2)  # the columns of `routes`
 
@@ -23,6 +24,14 @@ class Kind(IntEnum):
     VALUES = 2  # a branch for each category
     PRESENCE = 3  # known against missing
     UNSCORED = 4  # tells the search to pass over a feature at a node
+
+
+class Origin(IntEnum):
+    """How a split came to its node. The evidence has the same names in lower case."""
+
+    BEST = 0
+    FORCED = 1  # by first_split
+    RAISED = 2  # by pruning
 
 
 SPLIT = record(
@@ -43,7 +52,7 @@ SPLIT = record(
     first_route="i4",
     routes="i4",
     origin="i4",
-    trace_row="i4",  # its row of `traces`, or -1
+    trace_row="i4",  # its row of `traces`, or NO_TRACE
 )
 TRACE = record(gain="f8", gain_ratio="f8", low="i4", high="i4")
 

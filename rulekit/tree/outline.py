@@ -12,8 +12,7 @@ from rulekit.model.predicates import Predicate
 from rulekit.options import Options
 from rulekit.tree.criteria import SLACK
 from rulekit.tree.features import Feature
-from rulekit.tree.nodes import LEAF, SPLIT, Nodes
-from rulekit.tree.search import CUT, GROUPS, PRESENCE, VALUES
+from rulekit.tree.nodes import LEAF, SPECIAL_BRANCH, SPLIT, Kind, Nodes
 from rulekit.tree.thresholds import threshold
 
 MAX_EMPTY = 50  # a split lists the values that have no rows only if there are this few
@@ -75,7 +74,7 @@ class Shown:
     def _tests(self, split: Any) -> tuple[Predicate, ...]:
         feature = self.features[split.feature]
         column, name = feature.column, feature.column.name
-        if split.kind == PRESENCE:
+        if split.kind == Kind.PRESENCE:
             return Predicate(name, "is not missing"), Predicate(name, "is missing")
         if feature.levels is None:
             return self._memberships(split, feature)
@@ -83,23 +82,23 @@ class Shown:
         value = threshold(column, level(split.low), level(split.cut), level(split.high), self.method(feature))
         lower = Predicate(name, "<=", value, (), split.missing == 0)
         upper = Predicate(name, ">", value, (), split.missing == 1)
-        if split.children == 2:
+        if split.children <= SPECIAL_BRANCH:
             return lower, upper
-        return lower, upper, Predicate(name, "in", None, column.special, split.missing == 2)
+        return lower, upper, Predicate(name, "in", None, column.special, split.missing == SPECIAL_BRANCH)
 
     def _memberships(self, split: Any, feature: Feature) -> tuple[Predicate, ...]:
         """One branch, `rest`, may be written as `not in` the values of all the others."""
         groups: list[list[int]] = [[] for _ in range(split.children + 1)]  # the last takes no branch
         for code, branch in self.tree.routes[split.first_route : split.first_route + split.routes].tolist():
             groups[branch].append(code)
-        rest = split.other if split.kind == GROUPS else None
+        rest = split.other if split.kind == Kind.GROUPS else None
         values = feature.column.special if feature.of_special else feature.column.categories or ()
-        if split.kind == CUT:
+        if split.kind == Kind.CUT:
             groups = [list(range(split.cut + 1)), list(range(split.cut + 1, feature.n_values))]
         elif feature.of_special:  # ordinary numbers cannot be listed
             groups[split.other] += set(range(feature.n_values)).difference(*groups)
             rest = next(branch for branch, group in enumerate(groups) if len(values) in group)
-        elif split.kind == VALUES and split.routes < feature.n_values:
+        elif split.kind == Kind.VALUES and split.routes < feature.n_values:
             rest = self._place_empty(split, feature, groups)
 
         def test(branch: int) -> Predicate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,22 @@ from rulekit.tree.nodes import offsets
 
 BLOCK_ENTRIES = 1 << 19  # a block is partitioned and scored while it is still in the cache
 BATCH_ROWS = 1 << 18  # fractional rows multiply; past this or the table's size, children take turns
-DROPPED = -1
+
+# A row's target is its child's slot and its new index, packed as slot << SLOT_SHIFT | index, or one of these.
+SLOT_SHIFT = 32
+DROPPED = -1  # its child does not grow in this batch; also the slot of such a child
+FIRST_FRACTIONAL = -2  # a node's fractional rows count down from here
+
+
+class _Moves(NamedTuple):
+    """Where one level's rows go in the next. Each child that grows has a slot, with its fractional rows last."""
+
+    slots: np.ndarray  # per child
+    parents: np.ndarray  # per slot: the node above
+    starts: np.ndarray  # per slot, and one more: the new index of its first row
+    first_spread: np.ndarray  # per slot: that of its first fractional row
+    targets: np.ndarray  # per old row
+    weights: np.ndarray  # per new row, or UNIT_WEIGHTS
 
 
 class Rows:
@@ -65,7 +81,7 @@ class Rows:
 
     def below(self, step: Step) -> Iterator[tuple[np.ndarray, "Rows"]]:
         whole, spread = np.zeros((2, len(step.shares)), np.int64)
-        _count_rows(step.branches, step.lists.bounds[0], step.splits, whole, spread)
+        _count_rows(step, whole, spread)
         batches = [step.growing]
         sizes = (whole + spread)[step.growing]
         if sizes.sum() > self.limit:
@@ -86,24 +102,15 @@ class Rows:
         slots = np.full(len(whole), DROPPED, np.int64)
         slots[children] = np.arange(len(children))
         weighted = len(step.lists.weights) or spread.any()
-        weights = np.empty(size) if weighted else UNIT_WEIGHTS
-        targets = np.empty(self.size, np.int64)
-        first_spread = starts[1:] - spread[children]
-        lists = step.lists
-        _assign(
-            lists.entries,
-            lists.bounds[0],
-            lists.weights,
-            step.branches,
-            step.splits,
-            step.shares,
-            slots,
-            starts[:-1].copy(),
-            first_spread,
-            targets,
-            weights,
+        moves = _Moves(
+            slots=slots,
+            parents=step.splits["node"].repeat(step.splits["children"])[children].astype(np.int64),
+            starts=starts,
+            first_spread=starts[1:] - spread[children],
+            targets=np.empty(self.size, np.int64),
+            weights=np.empty(size) if weighted else UNIT_WEIGHTS,
         )
-        parents = step.splits["node"].repeat(step.splits["children"])[children].astype(np.int64)
+        _assign(step, moves, starts[:-1].copy())
         blocks = self.blocks
 
         def partition(at: int) -> Block:
@@ -112,8 +119,9 @@ class Rows:
                 blocks[at] = _SPENT
             entries = np.empty(len(old.bounds) * size, np.int64)
             bounds = np.empty((len(old.bounds), len(children) + 1), np.int64)
-            _partition(old.entries, old.bounds, targets, parents, starts, first_spread, entries, bounds)
-            return Block(old.first, entries, bounds, weights)
+            new = Block(old.first, entries, bounds, moves.weights)
+            _partition(old, moves, new)
+            return new
 
         return Rows([partial(partition, at) for at in range(len(blocks))], size, self.n_features, self.limit)
 
@@ -145,9 +153,9 @@ def _sort_by_code(codes: np.ndarray, by_class: np.ndarray, entries: np.ndarray) 
 
 
 @kernel
-def _count_rows(
-    branches: np.ndarray, bounds: np.ndarray, splits: np.ndarray, whole: np.ndarray, spread: np.ndarray
-) -> None:
+def _count_rows(step: Step, whole: np.ndarray, spread: np.ndarray) -> None:
+    """Count each child's whole rows and its fractional ones."""
+    splits, branches, bounds = step.splits, step.branches, step.lists.bounds[0]
     for s in range(len(splits)):
         first, unknown = splits[s].first_child, 0
         for i in range(bounds[s], bounds[s + 1]):
@@ -160,26 +168,17 @@ def _count_rows(
 
 
 @kernel
-def _assign(
-    entries: np.ndarray,
-    bounds: np.ndarray,
-    weights: np.ndarray,
-    branches: np.ndarray,
-    splits: np.ndarray,
-    shares: np.ndarray,
-    slots: np.ndarray,
-    cursors: np.ndarray,
-    first_spread: np.ndarray,
-    targets: np.ndarray,
-    new_weights: np.ndarray,
-) -> None:
-    """Set each row's target: slot << 32 | new index; DROPPED; or -2 - u for a node's u-th fractional row."""
+def _assign(step: Step, moves: _Moves, cursors: np.ndarray) -> None:
+    """Fill in the targets and the new weights. `cursors` holds each slot's next free index."""
+    splits, branches, shares = step.splits, step.branches, step.shares
+    entries, bounds, weights = step.lists.entries, step.lists.bounds[0], step.lists.weights
+    slots, first_spread, targets, new_weights = moves.slots, moves.first_spread, moves.targets, moves.weights
     for s in range(len(splits)):
         first, unknown = splits[s].first_child, 0
         for i in range(bounds[s], bounds[s + 1]):
             row, weight = entries[i] & INDEX_MASK, weight_of(entries[i], weights)
             if branches[i] == SPREAD:
-                targets[row] = -2 - unknown
+                targets[row] = FIRST_FRACTIONAL - unknown
                 for child in range(first, first + splits[s].children):
                     if slots[child] != DROPPED:
                         new_weights[first_spread[slots[child]] + unknown] = weight * shares[child]
@@ -188,28 +187,23 @@ def _assign(
                 targets[row] = DROPPED
             else:
                 slot = slots[first + branches[i]]
-                targets[row] = slot << 32 | cursors[slot]
+                targets[row] = slot << SLOT_SHIFT | cursors[slot]
                 if len(new_weights):
                     new_weights[cursors[slot]] = weight
                 cursors[slot] += 1
 
 
 @kernel
-def _partition(
-    entries: np.ndarray,
-    bounds: np.ndarray,
-    targets: np.ndarray,
-    parents: np.ndarray,
-    starts: np.ndarray,
-    first_spread: np.ndarray,
-    new_entries: np.ndarray,
-    new_bounds: np.ndarray,
-) -> None:
-    cursors = np.empty(len(parents), np.uint64)
+def _partition(old: Block, moves: _Moves, new: Block) -> None:
+    """Deal each count list out to the children, in order. Where a feature is constant their lists are empty."""
+    parents, starts, first_spread, targets = moves.parents, moves.starts, moves.first_spread, moves.targets
+    entries, bounds, new_entries, new_bounds = old.entries, old.bounds, new.entries, new.bounds
+    cursors = np.empty(len(parents), np.uint64)  # an unsigned index spares Numba's check for a negative one
     end = 0
     for f in range(len(bounds)):
         first = 0
         while first < len(parents):
+            # The slots from `first` to `last` have one parent.
             values = entries[bounds[f, parents[first]] : bounds[f, parents[first] + 1]]
             varies = len(values) > 0 and code_of(values[0]) != code_of(values[len(values) - 1])
             last = first
@@ -221,12 +215,14 @@ def _partition(
                 entry = values[np.uint64(i)]
                 target = targets[entry & INDEX_MASK]
                 if target >= 0:
-                    at = cursors[np.uint64(target >> 32)]
-                    new_entries[at] = entry & ~INDEX_MASK | target & INDEX_MASK
-                    cursors[np.uint64(target >> 32)] = at + np.uint64(1)
+                    own = np.uint64(target >> SLOT_SHIFT)
+                    at = cursors[own]
+                    new_entries[at] = (entry & ~INDEX_MASK) | (target & INDEX_MASK)
+                    cursors[own] = at + np.uint64(1)
                 elif target != DROPPED:
                     for slot in range(first, last):
-                        new_entries[cursors[slot]] = entry & ~INDEX_MASK | first_spread[slot] - 2 - target
+                        index = first_spread[slot] + (FIRST_FRACTIONAL - target)
+                        new_entries[cursors[slot]] = (entry & ~INDEX_MASK) | index
                         cursors[slot] += np.uint64(1)
             first = last
         new_bounds[f, len(parents)] = end

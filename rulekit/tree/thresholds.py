@@ -6,8 +6,7 @@ import numpy as np
 
 from rulekit.model.columns import Column, Value
 from rulekit.tree.features import Feature
-from rulekit.tree.nodes import Nodes
-from rulekit.tree.search import CUT
+from rulekit.tree.nodes import Kind, Nodes
 
 MIDPOINT_SLACK = 1e-5  # of the gap: a value at the midpoint counts as below it, whatever the rounding
 
@@ -76,7 +75,7 @@ def _midpoint_codes(feature: Feature, low: np.ndarray, high: np.ndarray) -> np.n
 def centre_cuts(tree: Nodes, features: tuple[Feature, ...]) -> None:
     """Move each cut to the middle of its gap, which decides where the rows of other nodes would go."""
     splits = tree.splits
-    wide = np.flatnonzero((splits["kind"] == CUT) & (splits["high"] - splits["low"] > 1))
+    wide = np.flatnonzero((splits["kind"] == Kind.CUT) & (splits["high"] - splits["low"] > 1))
     tested, low, high = splits["feature"][wide], splits["low"][wide], splits["high"][wide]
     with np.errstate(all="ignore"):
         for f in set(tested.tolist()):

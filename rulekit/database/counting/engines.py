@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.conform import as_frame
-from rulekit.database.connect.drivers import Database, Postgres, engine_errors
+from rulekit.database.connect.drivers import Database, DuckDB, Postgres, Spark, engine_errors
 from rulekit.errors import DatabaseError
 from rulekit.export.sql import literal
 from rulekit.model.columns import Value
@@ -219,10 +219,10 @@ def _positions(texts: Sequence[str]) -> str:
 
 
 def engine_for(database: Database) -> Engine:
-    kinds = {"duckdb": DuckDBEngine, "postgres": PostgresEngine, "spark": SparkEngine}
-    if database.dialect.name not in kinds:
+    kinds = {DuckDB: DuckDBEngine, Postgres: PostgresEngine, Spark: SparkEngine}
+    if type(database) not in kinds:
         raise DatabaseError(
             f"rulekit learns inside DuckDB, PostgreSQL and Spark, but not {database.dialect.title}. "
             "Export the table as CSV or Parquet, or read it with pandas.read_sql, and learn from that."
         )
-    return kinds[database.dialect.name](database)  # type: ignore[abstract]
+    return kinds[type(database)](database)  # type: ignore[abstract]

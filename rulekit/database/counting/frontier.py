@@ -16,8 +16,7 @@ from rulekit.tree.counts import CLASS_BITS, CODE_SHIFT, INDEX_BITS, MISSING, Blo
 from rulekit.tree.divide import SPREAD
 from rulekit.tree.features import Feature
 from rulekit.tree.grow import Step
-from rulekit.tree.nodes import offsets
-from rulekit.tree.search import CUT, PRESENCE
+from rulekit.tree.nodes import SPECIAL_BRANCH, Kind, offsets
 
 LIST_SHIFT = 63 - INDEX_BITS  # an entry without its index fits below this
 
@@ -104,7 +103,7 @@ class Counter:
             numbers = ", ".join(f"({at})" for at, _ in spread)
             paired = (
                 f"SELECT r.*, k, {amount} * CASE k {parts} END AS amount "
-                f"FROM ({rows}) r CROSS JOIN (VALUES {numbers}) AS nodes(k) WHERE node = {SPREAD}"
+                f"FROM ({rows}) r CROSS JOIN (Kind.VALUES {numbers}) AS nodes(k) WHERE node = {SPREAD}"
             )
             source += f" UNION ALL SELECT * FROM ({paired}) r WHERE amount > 0"
         total = (
@@ -252,11 +251,11 @@ def _test(feature: Feature, split: Any, branch: int, codes: np.ndarray, branches
     """The test that sends a node's own rows down a branch, given the codes there and the branch of each."""
     column = feature.column
     or_missing = bool(codes[-1] == MISSING and branches[-1] in (branch, SPREAD))
-    if split["kind"] == PRESENCE:
+    if split["kind"] == Kind.PRESENCE:
         return Predicate(column.name, "is missing" if branch else "is not missing")
     if feature.levels is not None:
-        assert split["kind"] == CUT
-        if branch == 2:
+        assert split["kind"] == Kind.CUT
+        if branch == SPECIAL_BRANCH:
             return Predicate(column.name, "in", None, column.special, or_missing)
         cut = column.from_scalar(feature.levels().item(split["cut"]))
         return Predicate(column.name, ">" if branch else "<=", cut, (), or_missing)

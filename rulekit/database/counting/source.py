@@ -9,6 +9,7 @@ import numpy as np
 from rulekit.data.conform import conform_series
 from rulekit.database.connect.table import SqlTable
 from rulekit.database.counting.check import deciders
+from rulekit.database.counting.engines import SparkEngine
 from rulekit.database.counting.frontier import Counter, Level, LevelCounts, Node, changed
 from rulekit.database.counting.profile import Profile
 from rulekit.database.counting.relation import Relation, sampling_rates
@@ -77,7 +78,7 @@ class EngineData:
 
 
 def _counter_for(relation: Relation) -> type[Counter]:
-    if relation.engine.dialect.name != "spark":
+    if not isinstance(relation.engine, SparkEngine):
         return Counter
     from rulekit.database.counting.spark import SparkCounter
 

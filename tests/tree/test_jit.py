@@ -1,0 +1,99 @@
+"""What the kernels rely on in Numba, and that they also run without it."""
+
+import gc
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from tables import mixed
+
+import rulekit
+from rulekit.tree import jit
+
+PACKAGE = Path(rulekit.__file__).parent
+OPTIONS = [
+    {"algorithm": "c45"},
+    {"algorithm": "id3"},
+    {"style": "leaves", "special": {"count": [0]}},
+]
+LEARN = """
+import inspect, json, sys
+import pandas as pd
+import rulekit
+from rulekit.tree.search import score_lists
+
+assert inspect.isfunction(score_lists)
+frame, options = pd.read_pickle(sys.argv[1]), json.loads(sys.argv[2])
+print(json.dumps([rulekit.learn(frame, "y", **each).to_yaml() for each in options]))
+"""
+KERNEL = """
+from rulekit.tree.jit import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+"""
+
+compiled = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+
+
+def test_plain_python_learns_the_same_rules(tmp_path):
+    frame = mixed(1, rows=150, n_classes=3, blank=0.1)
+    frame.to_pickle(tmp_path / "table")
+    done = subprocess.run(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", LEARN, tmp_path / "table", json.dumps(OPTIONS)],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    learned = [rulekit.learn(frame, "y", **options) for options in OPTIONS]
+    assert all(rules.rules for rules in learned)
+    assert json.loads(done.stdout) == [rules.to_yaml() for rules in learned]
+
+
+@compiled
+def test_numba_names_the_cache_by_the_edition_and_tells_of_compiling(tmp_path):
+    (source := tmp_path / "doubling.py").write_text(KERNEL)
+    double, announced = runpy.run_path(str(source))["double"], []
+    with jit.on_compile(lambda: announced.append(gc.isenabled())):
+        assert double(2) == 4
+    assert announced == [True]
+    assert gc.isenabled()
+    assert list(Path(double.stats.cache_path).glob(f"*double_{jit.edition(source)}*"))
+
+
+@compiled
+def test_numba_counts_no_references_in_an_inner_function():
+    @jit.inner
+    def allocate(size):
+        return len(np.empty(size))
+
+    with pytest.raises(Exception, match="NRT required but not enabled"):
+        numba.njit(lambda size: allocate(size))(3)
+
+
+def test_an_edition_covers_what_a_kernel_can_reach_and_no_later_stage():
+    reached = {
+        path.relative_to(PACKAGE).as_posix() for path in jit.reached_sources(PACKAGE / "tree/search.py")
+    }
+    assert {"tree/search.py", "tree/scan.py", "tree/counts.py", "model/information.py"} <= reached
+    assert not [path for path in reached if path.startswith("learning/") or path == "tree/prune.py"]
+
+
+def test_a_record_has_no_field_that_numpy_would_hide():
+    with pytest.raises(ValueError, match="size"):
+        jit.record(gain="f8", size="i4")
+
+
+def test_the_garbage_collector_runs_during_a_callback():
+    seen = []
+    rulekit.learn(mixed(1), "y", style="leaves", cv=2, progress=lambda stage: seen.append(gc.isenabled()))
+    assert len(seen) >= 4
+    assert all(seen)
