@@ -103,7 +103,7 @@ class Counter:
             numbers = ", ".join(f"({at})" for at, _ in spread)
             paired = (
                 f"SELECT r.*, k, {amount} * CASE k {parts} END AS amount "
-                f"FROM ({rows}) r CROSS JOIN (Kind.VALUES {numbers}) AS nodes(k) WHERE node = {SPREAD}"
+                f"FROM ({rows}) r CROSS JOIN (VALUES {numbers}) AS nodes(k) WHERE node = {SPREAD}"
             )
             source += f" UNION ALL SELECT * FROM ({paired}) r WHERE amount > 0"
         total = (
