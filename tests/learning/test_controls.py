@@ -13,7 +13,7 @@ from shared import EXAMPLES, data_set
 from tables import groups, mixed, passes
 
 import rulekit
-from rulekit.learning.search import select
+from rulekit.learning.search import sampling
 
 FRAME = mixed(3, rows=1500, n_classes=2, blank=0.05)
 
@@ -34,8 +34,8 @@ def test_row_and_column_order_change_nothing(rows, options):
 
 
 def test_a_sample_is_drawn_by_content_and_keeps_a_rare_class(monkeypatch):
-    monkeypatch.setattr(select, "SEARCH_ROWS", 500)
-    monkeypatch.setattr(select, "RARE_ROWS", 100)
+    monkeypatch.setattr(sampling, "SEARCH_ROWS", 500)
+    monkeypatch.setattr(sampling, "RARE_ROWS", 100)
     frame = mixed(0, rows=8000, blank=0).assign(y=lambda frame: (frame["x"] > 2.2) & (frame["flag"] == "on"))
     rules = rulekit.learn(frame, "y")
     assert rules.training.accuracy == 1

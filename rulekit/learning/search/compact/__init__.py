@@ -1,0 +1,1 @@
+"""The search for the list with the fewest errors for its cost."""
