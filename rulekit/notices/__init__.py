@@ -14,7 +14,6 @@ from rulekit.notices import columns, engines, reading, rulefile, scoring, search
 
 STAGES = (reading, columns, search, validation, engines, rulefile, scoring)
 ENGLISH = {code: phrase for stage in STAGES for code, phrase in (stage.KEPT | stage.PASSING).items()}
-ENGLISH["unseen"] = ENGLISH["new_category"]
 
 
 @dataclass(frozen=True)
@@ -43,5 +42,5 @@ def warn(notice: Notice) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("rulekit."):
         frame, level = frame.f_back, level + 1
-    category = UnseenCategoryWarning if notice.code in ("new_category", "unseen") else RulekitWarning
+    category = UnseenCategoryWarning if notice.code == "new_category" else RulekitWarning
     warnings.warn(str(notice), category, stacklevel=level)
