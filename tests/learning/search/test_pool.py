@@ -4,24 +4,9 @@ import numpy as np
 import pytest
 from tables import mixed
 
-import rulekit
-from rulekit.learning.search import select
 from rulekit.learning.search.pool import pool_of
 from rulekit.model.scoring import unpack
 from rulekit.tree.nodes import branch_of
-
-
-@pytest.fixture
-def learn(monkeypatch):
-    """Learn compact rules, and give the tree, pool, plan and rows that they came from as well."""
-    seen, selection_of = [], select.selection_of
-
-    def watched(*args):
-        seen[:] = args
-        return selection_of(*args)
-
-    monkeypatch.setattr(select, "selection_of", watched)
-    return lambda frame, **options: (rulekit.learn(frame, "y", style="compact", **options), *seen)
 
 
 @pytest.mark.parametrize("algorithm", ["grouped", "id3"])
