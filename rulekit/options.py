@@ -28,13 +28,26 @@ class Options:
 
     algorithm: str = _option("grouped", "Tree", "A bundle of defaults for the options below.", *BUNDLES)
     style: str | None = _option(
-        None, "Rules", "A short ordered list, or a rule per leaf.", "compact", "leaves"
+        None, "Rules", "Highest rate first, fewest errors, or a rule per leaf.", "ranked", "compact", "leaves"
     )
     max_rules: int | None = _option(None, "Rules", "Find the best list of at most this many rules.")
     simplicity: float = _option(1.0, "Rules", "Scale the price of a condition: more gives fewer of them.")
-    min_cases: int | None = _option(None, "Rules", "Fewest rows in a branch, and in a compact rule.")
+    min_cases: float | None = _option(
+        None, "Rules", "Fewest rows in a branch and in a rule; below 1, a share."
+    )
     max_depth: int | None = _option(None, "Rules", "Most splits on a path, and so conditions in a rule.")
     first_split: str | None = _option(None, "Rules", "The column that the root must test.")
+
+    budget: float | None = _option(None, "Policy", "Flag at most this share of the rows.")
+    min_precision: float | None = _option(None, "Policy", "Flag all that can be flagged at this precision.")
+    keep: Any = _option(None, "Policy", "A rule file whose rules stay first, unchanged.")
+    start: Any = _option(None, "Policy", "A rule file to change only where these rows clearly call for it.")
+    monotone: Mapping[str, str] | None = _option(
+        None, "Policy", "Per column, up or down: how the rate may move."
+    )
+    step: Mapping[str, float] | None = _option(
+        None, "Policy", "Per column, what thresholds are multiples of."
+    )
 
     exclude: Sequence[str] = _option((), "Columns", "Columns to leave out.")
     include: Sequence[str] = _option(
@@ -46,6 +59,11 @@ class Options:
     keep_spellings: bool = _option(False, "Columns", "Keep apart spellings that differ in case or padding.")
 
     weights: Any = _option(None, "Classes", "The column that holds each row's weight.")
+    frequency: Any = _option(None, "Classes", "The column that says how many rows each row stands for.")
+    amounts: Sequence[str] = _option(
+        (), "Classes", "Numeric columns to sum and average per rule; never tested."
+    )
+    above: float | None = _option(None, "Classes", "Turn a numeric target into two classes at this value.")
     class_weight: str | Mapping[Any, float] | None = _option(
         None, "Classes", "balanced, or a weight per class."
     )
@@ -59,12 +77,14 @@ class Options:
         None, "Validation", "The share of rows to keep out of learning and test on."
     )
     test: Any = _option(None, "Validation", "Other rows to test on.")
+    group: str | None = _option(None, "Validation", "The column whose rows stay in one fold; never tested.")
+    time: str | None = _option(None, "Validation", "The column whose latest rows validate; never tested.")
     seed: int = _option(0, "Validation", "Decides the folds and the holdout.")
 
     criterion: str | None = _option(None, "Tree", "What picks the column.", "gain", "gain_ratio")
     cut_by: str = _option("gain", "Tree", "What picks a number's cut.", "gain", "gain_ratio")
     threshold: str | None = _option(
-        None, "Tree", "Where in the gap a cut lies.", "short", "observed", "midpoint", "lower"
+        None, "Tree", "Where a threshold lies.", "round", "short", "observed", "midpoint", "lower"
     )
     missing: str | None = _option(None, "Tree", "Where missing values go.", "learned", "fractional", "mode")
     prune: bool | None = _option(None, "Tree", "Prune by estimated errors, with subtree raising.")

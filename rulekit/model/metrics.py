@@ -1,12 +1,14 @@
 """Rates, their intervals, and the scores of a confusion matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from rulekit.model.ranking import Ranking
 
 Z_95 = 1.959964  # the normal quantile that leaves 2.5% in each tail
 
@@ -36,6 +38,9 @@ class Scores:
 
     confusion: Confusion
     baseline_hits: int  # rows that always answering the learning rows' commonest class gets right
+    rankings: tuple[Ranking, ...] = field(
+        default=(), kw_only=True
+    )  # one per fold; none without a positive class
 
     @property
     def totals(self) -> tuple[int, ...]:
@@ -76,6 +81,24 @@ class Scores:
         recalls = [recall for recall in self.recall if recall is not None]
         return sum(recalls) / len(recalls)
 
+    @property
+    def auc(self) -> float | None:
+        """The area under the ROC curve. Folds have rules of their own, so it is the mean of theirs."""
+        return _mean([ranking.auc for ranking in self.rankings])
+
+    @property
+    def gini(self) -> float | None:
+        return None if self.auc is None else 2 * self.auc - 1
+
+    @property
+    def ks(self) -> float | None:
+        return _mean([ranking.ks for ranking in self.rankings])
+
+
+def _mean(figures: Sequence[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) / len(known) if known else None
+
 
 @dataclass(frozen=True)
 class Validation(Scores):
@@ -85,5 +108,9 @@ class Validation(Scores):
     these very rules, so each rule has figures too.
     """
 
-    method: Literal["cv", "split", "holdout", "test"]
+    method: Literal["cv", "split", "holdout", "test", "time"]
     folds: int = 1
+    together: str | None = None  # the column whose rows stayed in one fold
+    agreement: float | None = (
+        None  # of the rows that the rules or a fold's rules flag, the share that both do
+    )

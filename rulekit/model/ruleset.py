@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from rulekit.model.columns import Column, Value
+from rulekit.model.distribution import Distribution
 from rulekit.model.evidence import Split, Tree
-from rulekit.model.metrics import Scores, Validation, confusion_matrix, wilson_interval
+from rulekit.model.figures import Breakdown, Coverage, Division, Effect, Figures, Line
+from rulekit.model.metrics import Scores, Validation, confusion_matrix
 from rulekit.model.predicates import Predicate
+from rulekit.model.ranking import Ranking
 from rulekit.notices import Notice
 
 if TYPE_CHECKING:
@@ -21,45 +24,41 @@ if TYPE_CHECKING:
     from rulekit.analysis.explain import Explanation
 
 DEFAULT_ID = "default"
+FRAGILE = 0.5  # a rule is fragile if fewer than this share of the folds find it again
 
-
-class Effect(NamedTuple):
-    """What a condition does for its rule, on the rows that the rules above leave undecided."""
-
-    rows: int
-    errors: int
-    rows_without: int
-    errors_without: int
+Style = Literal["ranked", "policy", "compact", "leaves"]
+Origin = Literal[
+    "path",  # a test on the way to a leaf, so its figures are those of its split
+    "tree",  # a test of the tree, as the tree made it
+    "moved",  # the cited split tests this column, and the search moved its threshold or regrouped its values
+    "written",  # a person wrote or changed it, or it came with a rule that was kept
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Condition(Predicate):
-    split: Split | None = field(default=None, repr=False, hash=False)  # None if a person wrote or changed it
-    effect: Effect | None = None  # compact rules only
+    """`rows`, `gain` and `gain_ratio` are about this condition in its own rule. None if they were not counted."""
 
-
-class Figures(NamedTuple):
-    """The real rows that a rule decides. With no rows, the rates are those of all rows."""
-
-    counts: tuple[int, ...]  # per class
-    hits: int
-    confidence: float
-    lift: float  # confidence / the outcome's share of all rows
-
-    @classmethod
-    def of(cls, counts: Sequence[int], outcome: int, totals: Sequence[int]) -> Figures:
-        rows, prior = sum(counts), totals[outcome] / max(sum(totals), 1)
-        confidence = counts[outcome] / rows if rows else prior
-        return cls(tuple(counts), counts[outcome], confidence, confidence / prior if prior else 0.0)
+    split: Split | None = field(default=None, repr=False, hash=False)  # the tree's split that found the test
+    effect: Effect | None = None  # not for leaf rules
+    division: Division | None = None  # not for leaf rules
+    origin: Origin = "written"
 
     @property
-    def rows(self) -> int:
-        return sum(self.counts)
+    def evidence(self) -> Division | Split | None:
+        return self.division or (self.split if self.origin == "path" else None)
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """95% Wilson interval of the confidence."""
-        return wilson_interval(self.hits, self.rows)
+    def rows(self) -> int | None:
+        return None if self.evidence is None else self.evidence.rows
+
+    @property
+    def gain(self) -> float | None:
+        return None if self.evidence is None else self.evidence.gain
+
+    @property
+    def gain_ratio(self) -> float | None:
+        return None if self.evidence is None else self.evidence.gain_ratio
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +71,13 @@ class Rule:
     name: str | None = None
     note: str | None = None
     action: str | None = None
+    coverage: Coverage | None = None  # on the learning rows; not for leaf rules or the default
+    stability: float | None = None  # the share of the validation folds that found this rule again
+    kept: bool = False  # it was given in `keep`, and not learned
+
+    @property
+    def fragile(self) -> bool:
+        return self.stability is not None and self.stability < FRAGILE
 
     @property
     def rows(self) -> int | None:
@@ -99,10 +105,20 @@ class RuleSet:
     options: Mapping[str, Any] = field(default_factory=dict)  # plain values, lists and dicts
     notices: tuple[Notice, ...] = ()
     validation: Validation | None = None
+    distributions: tuple[Distribution, ...] = ()  # of the tested columns, in the learning rows
+    periods: Breakdown | None = None  # if `time` was given
+    trade_off: tuple[Line, ...] = ()  # of a policy: what nearby budgets would do, ascending
 
     @property
     def classes(self) -> tuple[Value, ...]:
         return self.target.categories or ()
+
+    @property
+    def style(self) -> Style:
+        """A ranked list's rates fall from rule to rule. A policy's rules all conclude the positive class."""
+        if "budget" in self.options or "min_precision" in self.options:
+            return "policy"
+        return self.options.get("style") or ("leaves" if self.exclusive else "compact")
 
     @property
     def all_rules(self) -> tuple[Rule, ...]:
@@ -125,15 +141,48 @@ class RuleSet:
         if len(counts) < len(self.all_rules):
             return None
         outcomes = [self.target.codes[rule.outcome] for rule in self.all_rules]
-        return Scores(confusion_matrix(counts, outcomes), max(self.totals))
+        ranking = self.ranking(counts)
+        rankings = () if ranking is None else (ranking,)
+        return Scores(confusion_matrix(counts, outcomes), max(self.totals), rankings=rankings)
 
     def probabilities(self, rule: Rule) -> tuple[float, ...] | None:
-        """The class shares among the rows that a rule decides, or among all rows if it decides none."""
+        """A rule's estimate for new rows, or else the class shares among its rows, or else among all rows."""
         if rule.figures is None:
             return None
+        if rule.figures.estimate is not None:
+            return rule.figures.estimate
         counts = rule.figures.counts if rule.figures.rows else self.totals
         rows = sum(counts)
         return tuple(count / rows for count in counts)
+
+    def ranking(self, counts: Sequence[Sequence[int]]) -> Ranking | None:
+        """How the rules' probabilities of the positive class order rows, given per rule and class."""
+        shares = [self.probabilities(rule) for rule in self.all_rules]
+        if self.positive is None or None in shares:
+            return None
+        positive = self.target.codes[self.positive]
+        return Ranking.of((own[positive] for own in shares if own), counts, positive)
+
+    @property
+    def gains(self) -> tuple[float, ...] | None:
+        """What each rule adds to the list's information gain, in bits per row. None without all the figures.
+
+        A rule splits the rows that reach it in two, so these sum to the gain of the whole list.
+        """
+        counts = [rule.figures.counts for rule in self.all_rules if rule.figures]
+        if len(counts) <= len(self.rules) or not any(self.totals):
+            return None
+        gains, reaching = [], self.totals
+        for decided in counts[:-1]:
+            rest = tuple(before - own for before, own in zip(reaching, decided, strict=True))
+            gains.append(Division(decided, rest).gain * sum(reaching) / sum(self.totals))
+            reaching = rest
+        return tuple(gains)
+
+    @property
+    def gain(self) -> float | None:
+        """The information gain of the whole list: how many bits knowing a row's rule tells of its class."""
+        return None if self.gains is None else sum(self.gains)
 
     def predict(self, frame: Any) -> pd.Series:
         """The outcome for each row, with the frame's index and the target's own type."""
@@ -142,16 +191,19 @@ class RuleSet:
         return predict(self, frame)
 
     def predict_proba(self, frame: Any) -> pd.DataFrame:
-        """A column per class: its share among the learning rows of the rule that decides."""
+        """A column per class: its probability under the rule that decides."""
         from rulekit.analysis.frames import predict_proba
 
         return predict_proba(self, frame)
 
-    def apply(self, frame: Any) -> pd.DataFrame:
-        """prediction, rule and confidence for each row; name, note and action too if any rule has one."""
+    def apply(self, frame: Any, **options: Any) -> pd.DataFrame:
+        """prediction, rule and confidence for each row; name, note and action too if any rule has one.
+
+        `probabilities=True` adds a column per class, and `reasons=N` the first N rules that support the outcome.
+        """
         from rulekit.analysis.frames import apply
 
-        return apply(self, frame)
+        return apply(self, frame, **options)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per rule, with the default last."""
@@ -165,11 +217,11 @@ class RuleSet:
 
         return explain(self, row)
 
-    def evaluate(self, frame: Any) -> Evaluation:
+    def evaluate(self, frame: Any, **options: Any) -> Evaluation:
         """Figures on new rows, overall and per rule, beside those on the learning rows."""
         from rulekit.api.evaluate import evaluate
 
-        return evaluate(self, frame)
+        return evaluate(self, frame, **options)
 
     def to_yaml(self, path: str | PathLike[str] | None = None) -> str:
         """The rule file's text, also written to `path` if one is given."""
@@ -188,6 +240,30 @@ class RuleSet:
         from rulekit.export.html import to_html
 
         return to_html(self, path, **options)
+
+    def to_python(self, path: str | PathLike[str] | None = None) -> str:
+        """A module that needs only the standard library, also written to `path` if one is given."""
+        from rulekit.export.python import to_python
+
+        return to_python(self, path)
+
+    def to_excel(self, path: str | PathLike[str]) -> None:
+        """Write a workbook that holds the rules as a decision table."""
+        from rulekit.export.excel import to_excel
+
+        to_excel(self, path)
+
+    def to_pmml(self, path: str | PathLike[str] | None = None) -> str:
+        """PMML 4.4, also written to `path` if one is given."""
+        from rulekit.export.pmml import to_pmml
+
+        return to_pmml(self, path)
+
+    def to_dmn(self, path: str | PathLike[str] | None = None) -> str:
+        """A DMN 1.3 decision table, also written to `path` if one is given."""
+        from rulekit.export.dmn import to_dmn
+
+        return to_dmn(self, path)
 
     def _repr_html_(self) -> str:
         from rulekit.export.html import notebook_html
