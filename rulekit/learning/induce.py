@@ -49,7 +49,10 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def induce(source: Source, options: Options, progress: Progress) -> RuleSet:
+def induce(source: Source, options: Options, progress: Progress, brief: bool = False) -> RuleSet:
+    """`brief` leaves out what only a reader needs, for rules that are learned to be scored and dropped."""
+    if options.style == "ranked":
+        options = replace(options, style="compact")
     rows, losses, classes = source.rows, source.steering.losses, source.target.categories or ()
     positive = _positive(source, options)
     if options.first_split is not None and str(options.first_split) not in (
