@@ -1,14 +1,15 @@
 """Repeated tests of one column, merged into as few conditions as mean the same."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rulekit.model.evidence import Split
 from rulekit.model.predicates import Op, Predicate
-from rulekit.model.ruleset import Condition
+from rulekit.model.ruleset import Condition, Origin
 
 
-def cite(test: Predicate, split: Split | None) -> Condition:
-    return Condition(*test.key, split)
+def cite(test: Predicate, split: Split | None, origin: Origin = "tree") -> Condition:
+    return Condition(*test.key, split, origin="written" if split is None else origin)
 
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
@@ -48,11 +49,11 @@ def narrow(earlier: tuple[Condition, ...], new: Condition) -> tuple[Condition, .
 
 
 def _with(c: Condition, or_missing: bool) -> Condition:
-    return Condition(c.column, c.op, c.threshold, c.values, or_missing, c.split)
+    return replace(c, or_missing=or_missing, effect=None, division=None)
 
 
 def _only_missing(c: Condition) -> Condition:
-    return Condition(c.column, "is missing", split=c.split)
+    return Condition(c.column, "is missing", split=c.split, origin=c.origin)
 
 
 def _range(earlier: tuple[Condition, ...], new: Condition) -> tuple[Condition, ...]:
@@ -71,6 +72,6 @@ def _intersection(old: Condition, new: Condition) -> Condition:
         listed, other = (new, old) if new.op == "in" else (old, new)
         others = set(other.values)
         values = tuple(value for value in listed.values if (value in others) == (other.op == "in"))
-    return (
-        Condition(new.column, op, None, values, new.or_missing, new.split) if values else _only_missing(new)
-    )
+    if not values:
+        return _only_missing(new)
+    return Condition(new.column, op, None, values, new.or_missing, new.split, origin=new.origin)

@@ -48,7 +48,9 @@ def with_evidence(ruleset: RuleSet, claims: Sequence[Sequence[Any]], evidence: F
     matched = [by_key.pop(key, None) for key in prints.of_rules(was_exclusive)]
     exclusive = was_exclusive and (untouched or _still_exclusive(ruleset, matched))
 
-    citations = _Citations(records, tree, prints)
+    citations = _Citations(
+        records, tree, prints, "path" if ruleset.options.get("style") == "leaves" else "tree"
+    )
     rules = []
     for rule, split_ids, record in zip(ruleset.all_rules, claims, matched, strict=True):
         # Effects depend on every rule above, which the record of an exclusive rule does not vouch for.
@@ -97,7 +99,8 @@ def _still_exclusive(ruleset: RuleSet, matched: list[Fields | None]) -> bool:
 class _Citations:
     """A condition keeps its split if it stood, as it is now, in the same rule when the file was saved."""
 
-    def __init__(self, records: Sequence[Fields], tree: Tree, prints: Fingerprints) -> None:
+    def __init__(self, records: Sequence[Fields], tree: Tree, prints: Fingerprints, origin: Any) -> None:
+        self._origin = origin
         self._by_id = {
             record.read("id", as_text): record.optional("cites", as_text, "") for record in records
         }
@@ -112,7 +115,16 @@ class _Citations:
         if effects is None or len(effects) != len(cites):
             effects = [None] * len(cites)
         return tuple(
-            Condition(c.column, c.op, c.threshold, c.values, c.or_missing, split, effect)
+            Condition(
+                c.column,
+                c.op,
+                c.threshold,
+                c.values,
+                c.or_missing,
+                split,
+                effect,
+                origin=self._origin if split else "written",
+            )
             for c, split_id, cite, effect in zip(rule.conditions, split_ids, cites, effects, strict=True)
             for split in [self._splits.get(split_id) if cite in saved else None]
         )

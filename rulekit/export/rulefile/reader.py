@@ -170,7 +170,7 @@ def _read_conditions(line: Fields, columns: Mapping[str, Column]) -> list[tuple[
 
 
 def _read_rule(rule_id: str, conditions: tuple[Condition, ...], fields: Fields, target: Column) -> Rule:
-    texts = {key: fields.optional(key, as_text) for key in TEXT_KEYS}
+    texts: dict[str, Any] = {key: fields.optional(key, as_text) for key in TEXT_KEYS}
     return Rule(rule_id, conditions, fields.read("then", partial(as_member, target)), None, None, **texts)
 
 
