@@ -25,6 +25,9 @@ class Predicate:
     values: tuple[Value, ...] = ()  # for in and not in
     or_missing: bool = False
     limit: Value | None = field(default=None, kw_only=True)
+    withheld: int = field(
+        default=0, kw_only=True
+    )  # in the tree only: rare values that are left out of `values`
 
     @property
     def key(self) -> tuple[str, Op, Value | None, tuple[Value, ...], bool]:
