@@ -1,7 +1,8 @@
 """Every learning option, defined once for Python, the command line and the estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import product
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -10,12 +11,17 @@ from rulekit.errors import OptionError, suggest
 
 MAX_DEPTH = 2000
 
-# What each algorithm sets, unless the option is given.
+# What each algorithm sets, unless the option is given. `grouped` leaves the style to `for_classes`.
 BUNDLES: dict[str, dict[str, Any]] = {
-    "grouped": {"style": "compact", "criterion": "gain_ratio", "missing": "learned", "threshold": "short"},
+    "grouped": {"criterion": "gain_ratio", "missing": "learned", "threshold": "short"},
     "c45": {"style": "leaves", "criterion": "gain_ratio", "missing": "fractional", "threshold": "observed"},
     "id3": {"style": "leaves", "criterion": "gain", "missing": "mode", "threshold": "short", "min_cases": 1},
 }
+POLICY = ("budget", "min_precision", "keep", "start", "monotone", "step")  # these need a ranked list
+
+# The options that name columns. Those of the first kind are carried beside the rows and never tested.
+CARRYING = ("frequency", "amounts", "group", "time")
+TESTING = ("first_split", "monotone", "step")
 
 
 def _option(default: Any, group: str, help: str, *choices: str) -> Any:
@@ -26,7 +32,7 @@ def _option(default: Any, group: str, help: str, *choices: str) -> Any:
 class Options:
     """None means that `algorithm` decides, or that the option is off."""
 
-    algorithm: str = _option("grouped", "Tree", "A bundle of defaults for the options below.", *BUNDLES)
+    algorithm: str = _option("grouped", "Tree", "A bundle of defaults for the tree and the style.", *BUNDLES)
     style: str | None = _option(
         None, "Rules", "Highest rate first, fewest errors, or a rule per leaf.", "ranked", "compact", "leaves"
     )
@@ -68,7 +74,7 @@ class Options:
         None, "Classes", "balanced, or a weight per class."
     )
     costs: Any = _option(None, "Classes", "The cost of each mistake, by actual and then predicted class.")
-    positive: Any = _option(None, "Classes", "The class whose rate is shown; by default the rarer of two.")
+    positive: Any = _option(None, "Classes", "The class to rank or flag; by default the rarer of two.")
 
     cv: int | str | None = _option(
         None, "Validation", "Folds; auto is 5, or one split on large data; 0 is off."
@@ -77,8 +83,12 @@ class Options:
         None, "Validation", "The share of rows to keep out of learning and test on."
     )
     test: Any = _option(None, "Validation", "Other rows to test on.")
-    group: str | None = _option(None, "Validation", "The column whose rows stay in one fold; never tested.")
-    time: str | None = _option(None, "Validation", "The column whose latest rows validate; never tested.")
+    group: str | None = _option(
+        None, "Validation", "A column, such as a customer's id, whose rows stay in one fold."
+    )
+    time: str | None = _option(
+        None, "Validation", "A column of dates or periods: validate on its latest rows."
+    )
     seed: int = _option(0, "Validation", "Decides the folds and the holdout.")
 
     criterion: str | None = _option(None, "Tree", "What picks the column.", "gain", "gain_ratio")
@@ -92,25 +102,64 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
-        """The options checked, with the algorithm's defaults filled in."""
+        """The options checked, with the algorithm's defaults filled in. The style may still be open."""
         names = [option.name for option in fields(cls)]
         for name in given:
             if name not in names:
                 raise OptionError(f"There is no option {name!r}. {suggest(name, names, len(names))}")
         options = cls(**given)
-        options._check()
+        options._check_values()
+        options._check_style()
+        options._check_validation()
+        options._check_columns()
+
         bundle: dict[str, Any] = {"min_cases": 2} | BUNDLES[options.algorithm]
-        if options.max_rules is not None or options.simplicity != 1:
-            if options.style == "leaves":
-                raise OptionError(
-                    "max_rules and simplicity need style compact. For fewer leaves, set max_depth."
-                )
-            bundle["style"] = "compact"
-        leaves = (options.style or bundle["style"]) == "leaves"
+        if options.policy:
+            bundle["style"] = "ranked"
+        elif options.max_rules is not None or options.simplicity != 1:
+            bundle["style"] = None
+        leaves = (options.style or bundle.get("style")) == "leaves"
         bundle["prune"] = options.algorithm == "c45" or (options.algorithm == "grouped" and leaves)
         return replace(options, **{k: v for k, v in bundle.items() if getattr(options, k) is None})
 
-    def _check(self) -> None:
+    def for_classes(self, n_classes: int) -> "Options":
+        """The options with the style settled, for a target that has rows in this many classes."""
+        if self.style is None:
+            return replace(self, style="ranked" if n_classes == 2 else "compact")
+        if self.style != "ranked" or n_classes == 2:
+            return self
+        asked = self.policy[0] if self.policy else "style ranked"
+        if n_classes > 2 and self.positive is None:
+            raise OptionError(
+                f"{asked} sets one class against the rest, and the target has {n_classes:,}. "
+                "Name that class in positive."
+            )
+        if n_classes < 2 and self.policy:
+            raise OptionError(f"{asked} needs rows of two classes, and all these rows have the same one.")
+        return self if n_classes > 2 else replace(self, style="compact")
+
+    @property
+    def policy(self) -> list[str]:
+        """The names of the policy options that are given."""
+        values = {name: getattr(self, name) for name in POLICY}
+        return [name for name, value in values.items() if value is not None and value != {}]
+
+    def columns_in(self, option: str) -> list[str]:
+        """The columns that an option names. Weights and frequencies that are given as arrays name none."""
+        value = getattr(self, option)
+        if value is None:
+            return []
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            return [str(value)]
+        return [] if option in ("weights", "frequency") else [str(name) for name in value]
+
+    def check_target(self, target: Any) -> None:
+        for option in (*CARRYING, *TESTING):
+            is_own_amount = option == "amounts" and self.above is not None
+            if str(target) in self.columns_in(option) and not is_own_amount:
+                raise OptionError(f"{str(target)!r} is the target, so {option} cannot name it.")
+
+    def _check_values(self) -> None:
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata["choices"]
             if value is None and option.default is None:
@@ -120,11 +169,58 @@ class Options:
             if option.name in _RANGES:
                 accepts, wanted = _RANGES[option.name]
                 if not accepts(value):
-                    raise OptionError(f"{option.name} must be {wanted}, not {value!r}.")
+                    raise OptionError(f"{option.name} must be {wanted}, not {_shown(value)}.")
+        for option_name, (accepts, wanted) in _PER_COLUMN.items():
+            for column, value in (getattr(self, option_name) or {}).items():
+                if not accepts(value):
+                    raise OptionError(f"{option_name} for {column!r} must be {wanted}, not {_shown(value)}.")
+
+    def _check_style(self) -> None:
+        if self.policy and self.style not in (None, "ranked"):
+            raise OptionError(f"{self.policy[0]} needs style ranked, not {self.style}. Leave style out.")
+        if self.style == "leaves" and (self.max_rules is not None or self.simplicity != 1):
+            raise OptionError(
+                "max_rules and simplicity need style compact or ranked. For fewer leaves, set max_depth."
+            )
+        for line, steering in product(("budget", "min_precision"), ("class_weight", "costs")):
+            if getattr(self, line) is not None and getattr(self, steering) is not None:
+                raise OptionError(
+                    f"{line} and {steering} both decide which rows are flagged. Give one of them."
+                )
+
+    def _check_validation(self) -> None:
         if self.holdout is not None and self.test is not None:
             raise OptionError("Give holdout or test, not both.")
         if self.cv not in (None, 0, "auto") and (self.holdout is not None or self.test is not None):
             raise OptionError("Give cv, or else holdout or test: a rule set reports one validation.")
+
+    def _check_columns(self) -> None:
+        for carrying, testing in product(CARRYING, (*TESTING, "include")):
+            if both := self._named_by_both(carrying, testing):
+                raise OptionError(
+                    f"{both!r} is in {carrying}, so no rule can test it. Take it out of {testing}."
+                )
+        for testing in TESTING:
+            if both := self._named_by_both("exclude", testing):
+                raise OptionError(
+                    f"{both!r} is in exclude, so no rule can test it. Take it out of {testing}."
+                )
+        for first, second in (("group", "time"), ("weights", "frequency")):
+            if both := self._named_by_both(first, second):
+                raise OptionError(f"{first} and {second} both name {both!r}. Give it to one of them.")
+
+    def _named_by_both(self, first: str, second: str) -> str | None:
+        return min(set(self.columns_in(first)) & set(self.columns_in(second)), default=None)
+
+
+def _shown(value: Any) -> str:
+    """A value for a message of one line."""
+    text = repr(value)
+    return text if len(text) <= 60 and "\n" not in text else f"a {type(value).__name__}"
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) or not isinstance(value, Iterable)
 
 
 def is_whole(value: Any) -> bool:
@@ -138,7 +234,18 @@ def is_number(value: Any) -> bool:
 _RANGES = {
     "max_rules": (lambda v: is_whole(v) and v >= 0, "a whole number, 0 or more"),
     "simplicity": (lambda v: is_number(v) and v > 0, "a number above 0"),
-    "min_cases": (lambda v: is_whole(v) and v >= 1, "a whole number, 1 or more"),
+    "min_cases": (
+        lambda v: is_number(v) and (0 < v < 1 or (v >= 1 and v == int(v))),
+        "a whole number, 1 or more, or a share between 0 and 1",
+    ),
+    "budget": (lambda v: is_number(v) and 0 < v < 1, "a share between 0 and 1, such as 0.1 for a tenth"),
+    "min_precision": (lambda v: is_number(v) and 0 < v < 1, "a share between 0 and 1, such as 0.5 for half"),
+    "monotone": (lambda v: isinstance(v, Mapping), "a mapping from columns to up or down"),
+    "step": (lambda v: isinstance(v, Mapping), "a mapping from columns to numbers"),
+    "above": (is_number, "a number"),
+    "first_split": (_is_name, "the name of one column"),
+    "group": (_is_name, "the name of one column"),
+    "time": (_is_name, "the name of one column"),
     "max_depth": (lambda v: is_whole(v) and 0 <= v <= MAX_DEPTH, f"a whole number from 0 to {MAX_DEPTH}"),
     "cv": (
         lambda v: v == "auto" or (is_whole(v) and (v == 0 or 2 <= v <= 100)),
@@ -149,4 +256,8 @@ _RANGES = {
     "confidence": (lambda v: is_number(v) and 0 < v <= 0.5, "above 0 and at most 0.5"),
     "prune": (lambda v: v in (True, False), "true or false"),
     "keep_spellings": (lambda v: v in (True, False), "true or false"),
+}
+_PER_COLUMN = {
+    "monotone": (lambda v: isinstance(v, str) and v in ("up", "down"), "up or down"),
+    "step": (lambda v: is_number(v) and v > 0, "a number above 0"),
 }

@@ -2,16 +2,18 @@
 
 import sys
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rulekit.database.connect.table import in_engine
+from rulekit.errors import OptionError
+from rulekit.export.rulefile import load
 from rulekit.learning.induce import Progress
 from rulekit.learning.learner import FrameData, count_test_frame, learn_from
 from rulekit.model.ruleset import RuleSet
-from rulekit.options import Options
+from rulekit.options import TESTING, Options
 from rulekit.tree.jit import on_compile
 
 COMPILING = "Compiling the learner. This happens once, and takes about 15 seconds."
@@ -24,13 +26,12 @@ def learn(data: Any, target: Any, *, progress: Progress | None = None, **options
     `rulekit.options.Options`. `progress` is called with a few words as each stage begins.
     """
     settings = Options.of(options)
+    settings.check_target(target)
+    settings = replace(settings, keep=_rules("keep", settings.keep), start=_rules("start", settings.start))
     say = progress or (lambda stage: None)
-    wanted = settings
-    if settings.first_split is not None:  # however much it looks like an identifier
-        names = settings.include if pd.api.types.is_list_like(settings.include) else [settings.include]
-        wanted = replace(
-            settings, include=[name for name in (*names, settings.first_split) if name is not None]
-        )
+    # A column that an option wants tested stays, however much it looks like an identifier.
+    tested = [name for option in ("include", *TESTING) for name in settings.columns_in(option)]
+    wanted = replace(settings, include=tested)
     with on_compile(lambda: print(COMPILING, file=sys.stderr)):
         if not in_engine(data):
             return learn_from(FrameData.of(data, target, wanted), settings, say, _count_test)
@@ -38,6 +39,16 @@ def learn(data: Any, target: Any, *, progress: Progress | None = None, **options
 
         with engine_data(data, target, wanted, say) as rows:
             return learn_from(rows, settings, say, _count_test)
+
+
+def _rules(option: str, given: Any) -> RuleSet | None:
+    if given is None or isinstance(given, RuleSet):
+        return given
+    if not isinstance(given, str | PathLike):
+        raise OptionError(
+            f"{option} must be a RuleSet or the path of a rule file, not a {type(given).__name__}."
+        )
+    return load(given)
 
 
 def _count_test(rules: RuleSet, test: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulekit.cli.inputs import reading_options, tell
-from rulekit.cli.learn_options import as_spelled, items, learning_options
+from rulekit.cli.learn_options import GroupedHelp, as_spelled, items, learning_options
 from rulekit.cli.report import Lang, Templates, Title
 from rulekit.cli.sql import pairs
 from rulekit.database.connect.table import SqlTable
@@ -31,6 +31,8 @@ TYPE_NAMES = {
     "datetime": "times",
 }
 
+Command = GroupedHelp
+
 
 @reading_options
 @learning_options
@@ -47,15 +49,20 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Overwrite a rule file that was edited.")] = False,
     db: Annotated[str | None, typer.Option(metavar="URL", help="Learn inside this database.")] = None,
     table: Annotated[
-        str | None, typer.Option(help="The table to learn from with --db, and that rules.sql selects from.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The table to learn from with --db, and that rules.sql selects from."
+        ),
     ] = None,
-    query: Annotated[str | None, typer.Option(help="With --db: learn from this SELECT.")] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SQL", help="With --db: learn from this SELECT.")
+    ] = None,
     bound: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=N", help="A bound on learning in an engine, such as cut_points=64."),
     ] = None,
     dialect: Annotated[
-        str | None, typer.Option(help="The dialect of rules.sql: that of --db, or postgres.")
+        str | None, typer.Option(metavar="NAME", help="The dialect of rules.sql: that of --db, or postgres.")
     ] = None,
     title: Title = None,
     lang: Lang = "en",
@@ -72,6 +79,7 @@ def command(
 
     from rulekit.api.learn import learn
     from rulekit.export.html import check_options
+    from rulekit.export.rulefile import load
     from rulekit.export.sql.dialects import find_dialect
     from rulekit.export.text import rules_text
     from rulekit.io.files import write_whole
@@ -79,6 +87,7 @@ def command(
     check_options(lang, templates)
     find_dialect(dialect or "postgres")
     _check_folder(out, force)
+    options |= {name: load(options[name]) for name in ("keep", "start") if name in options}
     with _progress() as progress:
         progress("Reading")
         excluded = options.get("exclude", [])

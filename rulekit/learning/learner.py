@@ -26,6 +26,10 @@ CountTest = Callable[[RuleSet, Any], np.ndarray]
 class Data(Protocol):
     """Rows, wherever they are, that can be learned from, scored and divided."""
 
+    @property
+    def totals(self) -> np.ndarray:
+        """Rows per class."""
+
     def __len__(self) -> int: ...
 
     def source(self, options: Options) -> Source: ...
@@ -41,6 +45,7 @@ class Data(Protocol):
 
 
 def learn_from(data: Data, options: Options, progress: Progress, count_test: CountTest) -> RuleSet:
+    options = options.for_classes(int(np.count_nonzero(data.totals)))
     if options.holdout is not None:
         kept, held = data.hold_out(options.holdout, options.seed)
         if not len(kept) or not len(held):
@@ -58,7 +63,9 @@ def learn_from(data: Data, options: Options, progress: Progress, count_test: Cou
     for fold in range(scored):
         progress(f"Validating on fold {fold + 1} of {scored}" if scored > 1 else "Validating")
         rest, held = data.fold(fold, folds, options.seed)
-        again = induce(rest.source(options), options, lambda stage: None)
+        # The rarer class of a fold may be the other one.
+        same_positive = replace(options, positive=rules.positive)
+        again = induce(rest.source(options), same_positive, lambda stage: None, brief=True)
         trials.append(Trial(again, held.count(again)))
     validation = pooled(trials, "cv" if scored == folds else "split") if trials else rules.validation
     return replace(rules, validation=validation, options=_recorded(options, rules.target))
@@ -75,6 +82,11 @@ class FrameData:
     def of(cls, frame: Any, target: Any, options: Options) -> "FrameData":
         names = ("exclude", "include", "categorical", "ordered", "special", "weights", "keep_spellings")
         return cls(make_table(frame, target, **{name: getattr(options, name) for name in names}))
+
+    @property
+    def totals(self) -> np.ndarray:
+        target = self.table.target
+        return np.bincount(target.values, minlength=len(target.column.categories or ()))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -132,8 +144,13 @@ def _recorded(options: Options, target: Column) -> dict[str, Any]:
     """The options as plain values for the rule file, without any rows that they hold."""
     classes = [format_value(value) for value in target.categories or ()]
     values = {option.name: getattr(options, option.name) for option in fields(options)} | {"test": None}
-    if options.weights is not None and not pd.api.types.is_scalar(options.weights):
-        values["weights"] = True
+    for name in ("weights", "frequency"):
+        if values[name] is not None and not options.columns_in(name):
+            values[name] = True
+    for name in ("keep", "start"):
+        if values[name] is not None:
+            count = len(values[name].rules)
+            values[name] = f"{count} rule" if count == 1 else f"{count} rules"
     if options.class_weight is not None and not isinstance(options.class_weight, str):
         scales = class_scales(options.class_weight, target, np.ones(len(classes)))
         values["class_weight"] = dict(zip(classes, scales, strict=True))

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rulekit.errors import OptionError
+from rulekit.model.figures import Figures
 from rulekit.model.metrics import Validation, confusion_matrix
-from rulekit.model.ruleset import Figures, RuleSet
+from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
 
 AUTO_FOLDS = 5
@@ -35,13 +36,16 @@ def fold_plan(options: Options, rows: int) -> tuple[int, int]:
 
 def pooled(trials: Iterable[Trial], method: Literal["cv", "split", "holdout", "test"]) -> Validation:
     """All the trials' rows in one confusion matrix. The baseline answers each trial's own commonest class."""
-    counts, outcomes, baseline_hits = [], [], 0
+    counts, outcomes, rankings, baseline_hits = [], [], [], 0
     for trial in trials:
         rules = trial.rules
         counts.append(trial.counts)
         outcomes += [rules.target.codes[rule.outcome] for rule in rules.all_rules]
         baseline_hits += int(trial.counts[:, np.argmax(rules.totals)].sum())
-    return Validation(confusion_matrix(np.vstack(counts), outcomes), baseline_hits, method, len(counts))
+        if ranking := rules.ranking(trial.counts.tolist()):
+            rankings.append(ranking)
+    confusion = confusion_matrix(np.vstack(counts), outcomes)
+    return Validation(confusion, baseline_hits, method, len(counts), rankings=tuple(rankings))
 
 
 def with_unseen(trial: Trial, method: Literal["holdout", "test"]) -> RuleSet:
