@@ -14,7 +14,7 @@ import typer
 from rulekit.errors import RulekitError
 from rulekit.version import __version__
 
-# Each is the function `command` in the module of its name.
+# Each is the function `command` in the module of its name, which may also have a class `Command` for its help.
 COMMANDS = ("learn", "predict", "sql", "verify", "report", "explain", "check", "diff")
 ERROR_STATUS = 2  # 1 is for a check that ran and failed
 
@@ -48,7 +48,8 @@ def main(args: list[str] | None = None) -> None:
     )
     app.callback()(_root)
     for name in args[:1] if args and args[0] in COMMANDS else COMMANDS:
-        app.command(name)(import_module(f"rulekit.cli.{name}").command)
+        module = import_module(f"rulekit.cli.{name}")
+        app.command(name, cls=getattr(module, "Command", None))(module.command)
     try:
         app(args, prog_name="rulekit")
     except RulekitError as error:

@@ -79,7 +79,7 @@ class Split:
     more_rivals: int = 0  # weaker ones that are not listed
     cuts: Sequence[Cut] = ()  # ascending, with the chosen one; a selection if many; none for minor splits
     empty: tuple[Value, ...] = ()  # a branch per value: those with no rows here, which join a sibling
-    origin: Literal["best", "forced", "raised"] = "best"
+    origin: Literal["best", "forced", "raised", "imported"] = "best"  # imported: another learner chose it
     binned: bool = False  # only quantile cut points were tried
 
     @property
@@ -97,7 +97,8 @@ class Split:
 
     def share(self, branch: Branch) -> float:
         """The part of a fractional row that takes this branch."""
-        return sum(branch.weights) / sum(sum(other.weights) for other in self.branches)
+        whole = sum(sum(other.weights) for other in self.branches)
+        return sum(branch.weights) / whole if whole else 0.0
 
     def weights_below(self, branch: Branch) -> tuple[float, ...]:
         """The class weights of a branch once it has its share of any fractional rows."""

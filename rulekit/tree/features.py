@@ -46,13 +46,16 @@ class Encoded:
     classes: np.ndarray  # int32
     n_classes: int
     weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # a whole number per row, equal for rows that must stay together
 
     def __len__(self) -> int:
         return len(self.classes)
 
     def take(self, rows: np.ndarray) -> "Encoded":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, codes=self.codes.take(rows, axis=1), classes=self.classes[rows], weights=weights)
+        groups = None if self.groups is None else self.groups[rows]
+        codes, classes = self.codes.take(rows, axis=1), self.classes[rows]
+        return replace(self, codes=codes, classes=classes, weights=weights, groups=groups)
 
     def class_weights(self) -> np.ndarray:
         return np.bincount(self.classes, self.weights, self.n_classes).astype(np.float64)
@@ -71,7 +74,8 @@ class Encoded:
         keys = self.hashes(seed) >> np.uint64(CLASS_BITS) | self.classes.astype(np.uint64) << np.uint64(
             64 - CLASS_BITS
         )
-        return np.argsort(keys) if self.weights is None else np.lexsort((self.weights, keys))
+        ties = [array for array in (self.groups, self.weights) if array is not None]
+        return np.lexsort((*ties, keys)) if ties else np.argsort(keys)
 
 
 def _ordinary(vector: Vector) -> np.ndarray | slice:

@@ -69,7 +69,11 @@ class Shown:
 
     def method(self, feature: Feature) -> str:
         """Where a feature's thresholds lie in their gaps. Nothing is known of the values inside a bin."""
-        return "lower" if feature.binned else str(self.options.threshold)
+        if feature.binned:
+            return "lower"
+        return (
+            "short" if self.options.threshold == "round" else str(self.options.threshold)
+        )  # the search rounds
 
     def _tests(self, split: Any) -> tuple[Predicate, ...]:
         feature = self.features[split.feature]

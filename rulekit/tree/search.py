@@ -14,8 +14,6 @@ from rulekit.tree.nodes import Kind
 from rulekit.tree.scan import BY_RATIO, NO_MERIT, Contest, Sides, best_cut
 from rulekit.tree.scores import COMMONEST, HEAVIEST, OWN_BRANCH, Search, Treatment, min_cut_side
 
-CUT, PRESENCE = Kind.CUT.value, Kind.PRESENCE.value
-
 
 class Routes(NamedTuple):
     """Where groupings write their (code, branch) pairs: those of node n go from `bounds[n]` on."""

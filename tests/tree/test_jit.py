@@ -20,6 +20,7 @@ PACKAGE = Path(rulekit.__file__).parent
 OPTIONS = [
     {"algorithm": "c45"},
     {"algorithm": "id3"},
+    {"style": "compact"},
     {"style": "leaves", "special": {"count": [0]}},
 ]
 LEARN = """

@@ -45,6 +45,7 @@ class Profile:
     totals: np.ndarray  # rows per class
     sample: dict[str, Vector]  # with the target
     rates: np.ndarray  # per row of the sample, the share of its class that was taken
+    amounts: Mapping[str, str]  # the SQL of each, by name
 
     @cached_property
     def operands(self) -> dict[str, Operand]:
@@ -157,6 +158,7 @@ class Profiler:
             np.bincount(codes, rows, len(column.categories or ())).astype(np.int64),
             {vector.column.name: vector.take(slice(size)) for vector in (table.target, *table.features)},
             rates[pd.Index(labels.tolist()).get_indexer(pd.Index(sample[self.target].tolist()))],
+            {},
         )
 
     def _classes(self) -> tuple[pd.Series, np.ndarray, list[Notice]]:

@@ -13,10 +13,12 @@ from rulekit.database.counting.engines import SparkEngine
 from rulekit.database.counting.frontier import Counter, Level, LevelCounts, Node, changed
 from rulekit.database.counting.profile import Profile
 from rulekit.database.counting.relation import Relation, sampling_rates
+from rulekit.database.counting.rules import RuleCounter
 from rulekit.learning.source import Source, in_learning_order
 from rulekit.learning.steering import Steering
 from rulekit.model.columns import Vector
-from rulekit.model.ruleset import Effect, Rule, RuleSet
+from rulekit.model.counts import RuleCounts
+from rulekit.model.ruleset import Rule, RuleSet
 from rulekit.notices import Notice
 from rulekit.options import Options
 from rulekit.tree.features import Encoded
@@ -85,6 +87,20 @@ def _counter_for(relation: Relation) -> type[Counter]:
     return SparkCounter
 
 
+def _fixed_order(rows: Encoded, vectors: Sequence[Vector] = ()) -> np.ndarray:
+    """The rows that have weight, in an order that the engine's own cannot change.
+
+    The real values in `vectors` tell apart rows that share every bin.
+    """
+    assert rows.weights is not None
+    mixed = np.zeros(len(rows), np.uint64)
+    for _, values, missing in vectors:
+        known = (values if missing is None else np.where(missing, 0, values)) + 0.0  # never -0.0
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) + known.view(np.uint64)
+    order = np.lexsort((mixed, rows.weights, rows.hashes()))
+    return order[rows.weights[order] > 0]
+
+
 class EngineSource:
     def __init__(self, data: EngineData, options: Options) -> None:
         self.data, self.options = data, options
@@ -95,6 +111,7 @@ class EngineSource:
         self.columns = tuple(slots.column for slots in self.slots)
         self.totals = tuple(data.totals.tolist())
         self.complete: frozenset[str] = frozenset()  # known once the root is counted
+        self.one_sided: frozenset[str] = frozenset()
         self.relation = data.relation.where(f"{profile.weight} > 0") if profile.weight else data.relation
 
         rows, weights, least, most = self._weights()
@@ -108,8 +125,8 @@ class EngineSource:
             self.scales = np.ones(len(scales))
         self.class_weights = self.scales * weights
         self.counter = _counter_for(data.relation)(self.relation, self.slots, profile.weight, self.scales)
-        self.rows = self._sample(rows)
-        if self.sampled and options.style == "compact":
+        self.rows, self.vectors = self._sample(rows)
+        if self.sampled and options.style != "leaves":
             self._notify(Notice("sampled", None, {"rows": len(self.rows)}))
 
     def _weights(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -123,7 +140,7 @@ class EngineSource:
             figures[:, found[0].to_numpy(np.int64)] = found.iloc[:, 1:].to_numpy(np.float64).T
         return tuple(figures)
 
-    def _sample(self, class_rows: np.ndarray) -> Encoded:
+    def _sample(self, class_rows: np.ndarray) -> tuple[Encoded, dict[str, Vector]]:
         profile = self.data.profile
         if self.relation is profile.relation:
             vectors, rates = profile.sample, profile.rates
@@ -140,22 +157,19 @@ class EngineSource:
             classes = found[len(fields)].to_numpy(np.int32)
             weights = found[len(fields) + 1].to_numpy(np.float64) / rates[classes]
         self.sampled = bool(rates.min() < 1)
-        rows = self._encoded(vectors, classes, weights * self.scales[classes])
+        own = [vectors[column.name] for column in self.columns]
+        codes = [slots.encode(vector) for slots, vector in zip(self.slots, own, strict=True)]
+        rows = self._encoded(np.vstack([np.empty((0, len(classes)), np.int32), *codes]), classes, weights)
+        order = _fixed_order(rows, own)
+        rows = rows.take(order)
         assert rows.weights is not None
         even = (rows.weights == rows.weights[:1]).all() and not self.weighted
-        return replace(rows, weights=None if even else rows.weights / rows.weights.mean())
+        rows = replace(rows, weights=None if even else rows.weights / rows.weights.mean())
+        return rows, {vector.column.name: vector.take(order) for vector in own}
 
-    def _encoded(self, vectors: dict[str, Vector], classes: np.ndarray, weights: np.ndarray) -> Encoded:
-        codes = [slots.encode(vectors[slots.column.name]) for slots in self.slots]
-        return self._ordered(np.vstack([np.empty((0, len(classes)), np.int32), *codes]), classes, weights)
-
-    def _ordered(self, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Encoded:
-        """The rows that have weight, in an order that the engine's own cannot change."""
-        rows = Encoded(
-            tuple(self.counter.features), codes, classes.astype(np.int32), len(self.totals), weights
-        )
-        order = np.lexsort((weights, rows.hashes()))
-        return rows.take(order[weights[order] > 0])
+    def _encoded(self, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Encoded:
+        features, classes = tuple(self.counter.features), classes.astype(np.int32)
+        return Encoded(features, codes, classes, len(self.totals), weights * self.scales[classes])
 
     def _notify(self, notice: Notice) -> None:
         if notice not in self.notices:
@@ -211,7 +225,8 @@ class EngineSource:
                 codes[mine] = np.vstack(
                     [s.codes[:, found[at].to_numpy(np.int64)] for at, s in enumerate(used, 2)]
                 )
-                return self._ordered(codes, classes, found[1].to_numpy(np.float64) * self.scales[classes])
+                rows = self._encoded(codes, classes, found[1].to_numpy(np.float64))
+                return rows.take(_fixed_order(rows))
         self._notify(Notice("sampled", None, {"rows": len(self.rows)}))
         return self.rows
 
@@ -236,26 +251,12 @@ class EngineSource:
             counts[above[at]] += counts[firsts[at] : firsts[at + 1]].sum(0)
         return counts
 
-    def count_rules(self, rules: Sequence[Rule]) -> tuple[np.ndarray, list[list[Effect]]]:
-        """One query: by deciding rule and class, the rows that pass all of a rule's conditions but one."""
-        if not rules:
-            return self.data.totals[None], []
-        operands = self.data.profile.operands
-        tests = [[operands[test.column].test(test) for test in rule.conditions] for rule in rules]
-        arms = " ".join(f"WHEN {' AND '.join(own)} THEN {at}" for at, own in enumerate(tests))
-        others = [
-            " AND ".join(own[:at] + own[at + 1 :]) or "1 = 1" for own in tests for at in range(len(own))
-        ]
-        keys, sums = self.data.relation.sums(["1 = 1", *others], [f"CASE {arms} ELSE {len(rules)} END", "y"])
-        table = np.zeros((len(rules) + 1, len(self.totals), sums.shape[1]), np.int64)
-        table[tuple(keys.T)] = sums
-        counts, effects, first = table[:, :, 0], [], 1
-        if (counts.sum(0) != self.totals).any():
+    def count_rules(self, rules: Sequence[Rule], detail: bool = True, exclusive: bool = False) -> RuleCounts:
+        profile = self.data.profile
+        counter = RuleCounter(
+            self.data.relation, self.target, profile.operands, profile.weight, profile.amounts
+        )
+        counts = counter.count(rules, detail, exclusive)
+        if (counts.rows.sum(0) != self.totals).any():
             raise changed()
-        for at, rule in enumerate(rules):
-            outcome, rows = self.target.codes[rule.outcome], int(counts[at].sum())
-            without = table[at:, :, first : first + len(rule.conditions)].sum(0).T.tolist()
-            errors = rows - int(counts[at, outcome])
-            effects.append([Effect(rows, errors, sum(own), sum(own) - own[outcome]) for own in without])
-            first += len(rule.conditions)
-        return counts, effects
+        return counts

@@ -27,7 +27,8 @@ def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tup
             )
         rules.append(Rule(f"R{number}", conditions, classes[outcome]))
 
-    counts, effects = source.count_rules(rules)
+    counted = source.count_rules(rules)
+    counts, effects = counted.rows, counted.effects
     outcomes = [outcome for _, outcome in selection.rules] + [selection.default]
     *figures, rest = (
         Figures.of(row, outcome, totals) for row, outcome in zip(counts.tolist(), outcomes, strict=True)
