@@ -113,7 +113,10 @@ def _trace(shown: Shown, split: Any, chosen: Predicate) -> Sequence[Cut]:
     if feature.levels is None:
         return ()
     ends = feature.levels()[np.array([points["low"], points["high"]])]
-    return Lazy(_cuts, feature.column, shown.method(feature), chosen.threshold, split.cut, points, ends)
+    method = shown.method(feature)
+    if method == "observed":  # that would publish single rows' values, at cuts that no rule uses
+        method = "short"
+    return Lazy(_cuts, feature.column, method, chosen.threshold, split.cut, points, ends)
 
 
 class Lazy(Sequence[T]):

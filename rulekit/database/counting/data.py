@@ -2,16 +2,51 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from rulekit.database.connect.opening import opened
 from rulekit.database.connect.table import MAX_LEVELS, as_table
+from rulekit.database.counting.check import deciders
 from rulekit.database.counting.engines import engine_for
 from rulekit.database.counting.profile import Profiler
-from rulekit.database.counting.source import EngineData
+from rulekit.database.counting.source import EngineRows, EngineSource
 from rulekit.errors import OptionError
 from rulekit.learning.learner import Data
+from rulekit.learning.source import Source
+from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
+
+
+class EngineData(EngineRows):
+    """The learner's Data."""
+
+    def source(self, options: Options) -> Source:
+        return EngineSource(self, options)
+
+    def count(self, rules: RuleSet) -> np.ndarray:
+        positions = deciders(rules, self.profile.operands)
+        counts = np.sum([self.tally(position, len(rules.all_rules)) for position in positions], axis=0)
+        counts[-1] = self.totals - counts.sum(0)
+        return counts
+
+    def fold(self, fold: int, folds: int, seed: int) -> tuple["EngineData", "EngineData"]:
+        size = self.relation.engine.literal(float(folds))
+        return self._divide(lambda r: f"FLOOR(({r} + {folds - 1 - fold}) / {size})", seed, lambda stage: None)
+
+    def hold_out(self, share: float, seed: int) -> tuple["EngineData", "EngineData"]:
+        times, half = map(self.relation.engine.literal, (float(share), 0.5))
+        return self._divide(lambda r: f"FLOOR({r} * {times} + {half})", seed, self.progress)
+
+    def _divide(
+        self, upto: Callable[[str], str], seed: int, progress: Callable[[str], None]
+    ) -> tuple["EngineData", "EngineData"]:
+        kept, held = self.relation.divide(upto, len(self), int(seed))
+        return replace(self, relation=kept, progress=progress), replace(
+            self, relation=held, progress=progress
+        )
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The learner's Data and Source, for rows that an engine counts."""
+"""The learner's Source, for rows that an engine counts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,17 +8,16 @@ import numpy as np
 
 from rulekit.data.conform import conform_series
 from rulekit.database.connect.table import SqlTable
-from rulekit.database.counting.check import deciders
 from rulekit.database.counting.engines import SparkEngine
 from rulekit.database.counting.frontier import Counter, Level, LevelCounts, Node, changed
 from rulekit.database.counting.profile import Profile
 from rulekit.database.counting.relation import Relation, sampling_rates
 from rulekit.database.counting.rules import RuleCounter
-from rulekit.learning.source import Source, in_learning_order
+from rulekit.learning.source import in_learning_order
 from rulekit.learning.steering import Steering
 from rulekit.model.columns import Vector
 from rulekit.model.counts import RuleCounts
-from rulekit.model.ruleset import Rule, RuleSet
+from rulekit.model.ruleset import Rule
 from rulekit.notices import Notice
 from rulekit.options import Options
 from rulekit.tree.features import Encoded
@@ -31,7 +30,9 @@ PRUNING_ROWS = 5  # times sample_rows: the most distinct rows that are fetched f
 
 
 @dataclass
-class EngineData:
+class EngineRows:
+    """A table's rows, or a part of them."""
+
     profile: Profile
     relation: Relation
     bounds: SqlTable
@@ -46,37 +47,12 @@ class EngineData:
     def __len__(self) -> int:
         return int(self.totals.sum())
 
-    def source(self, options: Options) -> Source:
-        return EngineSource(self, options)
-
     def tally(self, position: str, size: int) -> np.ndarray:
         """Rows per position and class. Negative positions are not counted."""
         keys, rows = self.relation.sums(["k0 >= 0"], [position, "y"])
         counts = np.zeros((size, len(self.profile.totals)), np.int64)
         np.add.at(counts, tuple(keys.T), rows[:, 0])
         return counts
-
-    def count(self, rules: RuleSet) -> np.ndarray:
-        positions = deciders(rules, self.profile.operands)
-        counts = np.sum([self.tally(position, len(rules.all_rules)) for position in positions], axis=0)
-        counts[-1] = self.totals - counts.sum(0)
-        return counts
-
-    def fold(self, fold: int, folds: int, seed: int) -> tuple["EngineData", "EngineData"]:
-        size = self.relation.engine.literal(float(folds))
-        return self._divide(lambda r: f"FLOOR(({r} + {folds - 1 - fold}) / {size})", seed, lambda stage: None)
-
-    def hold_out(self, share: float, seed: int) -> tuple["EngineData", "EngineData"]:
-        times, half = map(self.relation.engine.literal, (float(share), 0.5))
-        return self._divide(lambda r: f"FLOOR({r} * {times} + {half})", seed, self.progress)
-
-    def _divide(
-        self, upto: Callable[[str], str], seed: int, progress: Callable[[str], None]
-    ) -> tuple["EngineData", "EngineData"]:
-        kept, held = self.relation.divide(upto, len(self), int(seed))
-        return replace(self, relation=kept, progress=progress), replace(
-            self, relation=held, progress=progress
-        )
 
 
 def _counter_for(relation: Relation) -> type[Counter]:
@@ -102,7 +78,7 @@ def _fixed_order(rows: Encoded, vectors: Sequence[Vector] = ()) -> np.ndarray:
 
 
 class EngineSource:
-    def __init__(self, data: EngineData, options: Options) -> None:
+    def __init__(self, data: EngineRows, options: Options) -> None:
         self.data, self.options = data, options
         profile = data.profile
         order = in_learning_order([slots.column for slots in profile.slots], options)
