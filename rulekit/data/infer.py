@@ -1,8 +1,9 @@
 """A frame and the options that describe its columns, as a Table to learn from."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -10,11 +11,12 @@ import pandas as pd
 
 from rulekit.data.conform import as_frame, convert, named_columns
 from rulekit.data.encode import UnsupportedType, as_categories, encode_series, plain, recode
-from rulekit.data.screen import screen
+from rulekit.data.roles import check_amount, check_filled, exceeding, per_row
+from rulekit.data.screen import is_key, screen, screen_categories
 from rulekit.data.spellings import PADDING, fold, merge_spellings, with_padding
 from rulekit.data.values import as_category, suggest_category
 from rulekit.errors import DataError, OptionError, suggest
-from rulekit.model.columns import Column, Table, Value, Vector, format_value
+from rulekit.model.columns import Carried, Column, Table, Value, Vector, format_value
 from rulekit.notices import Notice
 
 MAX_CLASSES = 1000
@@ -33,6 +35,11 @@ def make_table(
     special: Mapping[Any, Any] | None = None,
     weights: Any = None,
     keep_spellings: bool = False,
+    frequency: Any = None,
+    amounts: Any = (),
+    above: float | None = None,
+    group: Any = None,
+    time: Any = None,
 ) -> Table:
     """Type and encode every column, leaving out rows with no class and columns that only name a row."""
     frame = as_frame(frame)
@@ -53,18 +60,46 @@ def make_table(
         )
     wanted |= {*as_codes, *orders, *codes}
 
-    classes = _classes(target, columns[target], declared=target in as_codes)
-    rows = slice(None) if classes.missing is None else ~classes.missing
+    roles = _roles(columns, weights=weights, frequency=frequency, group=group, time=time)
+    summed = list(dict.fromkeys(_names("amounts", amounts, columns) + [target] * (above is not None)))
+    roles = dict.fromkeys(summed, "amounts") | roles
+    for name, role in roles.items():
+        if name == target and role != "weights" and (role != "amounts" or above is None):
+            raise OptionError(f"{name!r} is the target, so {role} cannot name it.")
+        if name in wanted and name != target and role in ("amounts", "frequency"):
+            raise OptionError(f"{name!r} is in {role}, so rules never test it. Copy the column to do both.")
+
+    classes = _classes(target, columns[target], above)
+    kept = np.ones(len(frame), bool) if classes.missing is None else ~classes.missing
     notices = []
     if classes.missing is not None:
         notices.append(Notice("no_class", target, {"rows": int(classes.missing.sum())}))
-    if weights is not None and pd.api.types.is_scalar(weights):
-        [name] = _names("weights", [weights], columns)
-        excluded.add(name)
-        weights = columns[name]
+
+    def each_row(option: str, given: Any) -> np.ndarray | None:
+        if given is None:
+            return None
+        return per_row(
+            option, columns[str(given)] if pd.api.types.is_scalar(given) else given, frame.index, kept
+        )
+
+    if (counts := each_row("frequency", frequency)) is not None:
+        kept &= counts > 0
+        counts = counts[kept]
+    row_weights = each_row("weights", weights)
+    rows = slice(None) if kept.all() else kept
+    if counts is not None and above is None:  # a class may have had only rows that stand for none
+        classes = _classes(target, columns[target][rows], above)
+    else:
+        classes = classes.take(rows)
+    check_classes(
+        classes.column, int(kept.sum() if counts is None else np.ceil(counts).sum()), target in as_codes
+    )
     padding = json.loads(frame.attrs.get(PADDING, "{}"))
 
-    def finish(vector: Vector) -> Vector:
+    def encoded(name: str) -> Vector:
+        return encode_series(name, columns[name] if isinstance(rows, slice) else columns[name][rows])
+
+    def finish(vector: Vector, notices: list[Notice]) -> Vector:
         name = vector.column.name
         if name in as_codes or name in orders:
             vector = as_categories(vector)
@@ -77,24 +112,65 @@ def make_table(
         vector = _in_order(vector, orders[name]) if name in orders else _sorted(vector)
         return _with_special(vector, codes[name]) if name in codes else vector
 
-    classes = finish(Vector(classes.column, classes.values[rows], None))
-    features = []
-    for name, series in columns.items():
-        if name == target or name in excluded:
+    def carry(name: str) -> Vector:
+        try:
+            return finish(encoded(name), [])
+        except UnsupportedType:  # an excluded column may hold anything
+            if name in roles:
+                raise
+            return encode_series(name, pd.Series(np.full(int(kept.sum()), np.nan)))
+
+    classes = finish(classes._replace(missing=None), notices)
+    features, makers = [], dict[str, Callable[[], Vector]]()
+    for name in columns:
+        if name in excluded or name in roles:
+            makers[name] = partial(carry, name)
+        if name == target or name in makers:
             continue
         try:
-            vector = encode_series(name, series if isinstance(rows, slice) else series[rows])
+            vector = encoded(name)
         except UnsupportedType as error:
             if name in wanted:
                 raise
             notices.append(Notice("unsupported", name, {"type": error.kind}))
             continue
-        if name not in wanted and (reason := screen(vector)):
+        if name not in wanted and (reason := _screen(vector, counts)):
             notices.append(Notice(reason, name))
+            makers[name] = partial(lambda vector: vector, vector)
         else:
-            features.append(finish(vector))
-    row_weights = None if weights is None else _weights(weights, frame.index, rows)
-    return Table(tuple(features), classes, row_weights, tuple(notices))
+            features.append(finish(vector, notices))
+    carried = Carried(makers)
+    for name in summed:
+        check_amount(carried[name])
+    for name, role in roles.items():
+        if role in ("group", "time"):
+            check_filled(role, carried[name])
+    row_weights = None if row_weights is None else row_weights[rows]
+    return Table(tuple(features), classes, row_weights, tuple(notices), carried, tuple(summed), counts)
+
+
+def _roles(columns: Mapping[str, pd.Series], **options: Any) -> dict[str, str]:
+    """The columns that these options name, each with its option. Weights and frequencies may be arrays."""
+    roles = {}
+    for option, given in options.items():
+        if given is not None and pd.api.types.is_scalar(given):
+            roles[_names(option, given, columns)[0]] = option
+        elif given is not None and option in ("group", "time"):
+            raise OptionError(f"{option} must be the name of one column, not a {type(given).__name__}.")
+    return roles
+
+
+def _screen(vector: Vector, frequency: np.ndarray | None) -> str | None:
+    """As `screen` would judge the rows written out."""
+    reason = screen(vector)
+    if frequency is None or reason is None:
+        return reason
+    known = slice(None) if vector.missing is None else ~vector.missing
+    values, copies = vector.values[known], np.ceil(frequency[known])
+    if vector.column.categories is not None:
+        return screen_categories(vector.column, np.bincount(values, copies))
+    span = int(values.max()) - int(values.min()) + 1
+    return reason if is_key(vector.column.name, int(copies.sum()), span, lambda: len(set(values))) else None
 
 
 def parse_value(column: Column, value: Any) -> Value:
@@ -141,13 +217,13 @@ def _per_column(option: str, given: Any, columns: Mapping[str, pd.Series]) -> di
     return dict(zip(_names(option, list(given), columns), map(_listed, given.values()), strict=True))
 
 
-def _classes(name: str, series: pd.Series, declared: bool) -> Vector:
-    vector = as_categories(encode_series(name, series))
+def _classes(name: str, series: pd.Series, above: float | None) -> Vector:
+    vector = encode_series(name, series)
+    vector = as_categories(vector) if above is None else exceeding(vector, above)
     column = vector.column
     rows = len(series) - (0 if vector.missing is None else int(vector.missing.sum()))
     if not rows:
         raise DataError(f"No row has a value in the target {name!r}. Choose a column that holds the classes.")
-    check_classes(column, rows, declared)
     if column.type == "integer" and series.dtype.kind == "f":  # predictions keep the target's own type
         floats = tuple(float(cast(int, value)) for value in column.categories or ())
         return vector._replace(column=replace(column, type="number", categories=floats))
@@ -164,9 +240,10 @@ def check_classes(target: Column, rows: int, declared: bool = False) -> None:
     otherwise = "name it in categorical if each value is a class"
     if count > MAX_CLASSES:
         otherwise = f"choose another column. The limit is {MAX_CLASSES:,} classes"
+    cut = "Set above to cut them in two, group" if target.type in ("integer", "number") else "Group"
     raise DataError(
         f"The target {target.name!r} is not a set of classes: it has {count:,} distinct values in {rows:,} "
-        f"rows. Group them into a few, such as low and high, or {otherwise}."
+        f"rows. {cut} them into a few, such as low and high, or {otherwise}."
     )
 
 
@@ -206,25 +283,3 @@ def _with_special(vector: Vector, codes: list[Any]) -> Vector:
         )
     special = sorted({cast(float, _typed(column, code)) for code in codes})
     return vector._replace(column=replace(column, special=tuple(special)))
-
-
-def _weights(given: Any, index: pd.Index, rows: np.ndarray | slice) -> np.ndarray:
-    if isinstance(given, pd.Series) and not given.index.equals(index):
-        if not (given.index.is_unique and index.isin(given.index).all()):
-            raise OptionError("The index of weights does not match the table's. Pass an array instead.")
-        given = given.reindex(index)
-    if np.shape(given) != (len(index),):
-        raise OptionError(f"weights has shape {np.shape(given)}. Give one for each of {len(index):,} rows.")
-    try:
-        weights = pd.Series(given).to_numpy(np.float64, na_value=np.nan)[rows]
-    except (TypeError, ValueError):
-        raise OptionError("weights must be numbers. Give a numeric column or an array.") from None
-    bad = ~(np.isfinite(weights) & (weights >= 0))
-    if bad.any():
-        row = np.arange(len(index))[rows][bad.argmax()] + 1
-        raise OptionError(
-            f"The weight of row {row:,} is {weights[bad.argmax()]}. Weights must be finite and not negative."
-        )
-    if not weights.any():
-        raise OptionError("All weights are zero. Give at least one row a weight above zero.")
-    return weights
