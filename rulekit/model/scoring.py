@@ -79,6 +79,30 @@ def decide(rules: Sequence[Rule], vectors: Mapping[str, Vector], rows: int) -> n
     return positions
 
 
+def supporters(
+    rules: Sequence[Rule], vectors: Mapping[str, Vector], decided: np.ndarray, n: int
+) -> np.ndarray:
+    """Each row's reasons: the first `n` rules that match it and conclude its outcome, by [reason][row].
+
+    `decided` is from `decide`, and is each row's first reason. Where a row has no more, it gets len(rules).
+    """
+    found = np.full((n, len(decided)), len(rules), np.int32)
+    codes = {outcome: code for code, outcome in enumerate({rule.outcome for rule in rules})}
+    outcomes = np.array([*(codes[rule.outcome] for rule in rules), -1])
+    for start in range(0, len(decided), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        wanted, size = outcomes[decided[block]], len(decided[block])
+        open_rows = [pack(wanted == code) for code in range(len(codes))]  # they have room for another reason
+        given = np.zeros(size, np.int32)
+        covers = _covers(rules, {name: vector.take(block) for name, vector in vectors.items()}, size)
+        for position, cover in enumerate(covers):
+            rows = np.flatnonzero(unpack(cover & open_rows[outcomes[position]]))
+            found[given[rows], start + rows] = position
+            given[rows] += 1
+            open_rows[outcomes[position]] &= pack(given < n)
+    return found
+
+
 def _covers(rules: Sequence[Rule], vectors: Mapping[str, Vector], rows: int) -> Iterator[np.ndarray]:
     everyone = pack(np.ones(rows, bool))
     passes: dict[tuple, np.ndarray] = {}
