@@ -25,9 +25,7 @@ class Predicate:
     values: tuple[Value, ...] = ()  # for in and not in
     or_missing: bool = False
     limit: Value | None = field(default=None, kw_only=True)
-    withheld: int = field(
-        default=0, kw_only=True
-    )  # in the tree only: rare values that are left out of `values`
+    withheld: int = field(default=0, kw_only=True)  # rare values that a tree's test has but does not list
 
     @property
     def key(self) -> tuple[str, Op, Value | None, tuple[Value, ...], bool]:

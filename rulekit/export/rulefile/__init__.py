@@ -9,7 +9,7 @@ from rulekit.export.rulefile.reader import read
 from rulekit.export.rulefile.syntax import Problem, parse
 from rulekit.export.rulefile.writer import TEXT_KEYS, write
 from rulekit.io.files import write_whole
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.ruleset import Rule, RuleSet
 
 __all__ = ["MAX_BYTES", "SCHEMA", "is_edited", "load", "loads", "to_yaml"]
 
@@ -69,9 +69,12 @@ def _checksum_line(text: str) -> str:
 
 def _is_as_learned(ruleset: RuleSet) -> bool:
     """A rule set that holds a person's work gets no checksum, so that its file stays marked as edited."""
-    return not any(notice.code in ("edited", "refreshed") for notice in ruleset.notices) and all(
-        rule.figures is not None
-        and all(getattr(rule, key) is None for key in TEXT_KEYS)
-        and all(condition.split is not None for condition in rule.conditions)
-        for rule in ruleset.all_rules
-    )
+    if any(notice.code in ("edited", "refreshed") for notice in ruleset.notices):
+        return False
+    # Kept rules are a person's work too, but they are copies of what another file holds.
+    return all(rule.figures is not None and (rule.kept or _is_unwritten(rule)) for rule in ruleset.all_rules)
+
+
+def _is_unwritten(rule: Rule) -> bool:
+    has_text = any(getattr(rule, key) is not None for key in TEXT_KEYS)
+    return not has_text and all(c.split is not None or c.origin != "written" for c in rule.conditions)

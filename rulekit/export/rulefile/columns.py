@@ -13,13 +13,9 @@ from typing import Any, cast, get_args
 from rulekit.data.values import EXACT_FLOATS, as_category, on_clock, read_iso, suggest_category
 from rulekit.errors import suggest
 from rulekit.export.rulefile.syntax import Fields, Items, as_flag, as_number, as_plain, as_text, each
-from rulekit.export.rulefile.writer import OP_KEYS
 from rulekit.model.columns import Column, Value, ValueType, format_value
-from rulekit.model.predicates import Predicate
 
 COLUMN_KEYS = ("type", "categories", "ordered", "declared", "special", "spellings", "zoned")
-TEST_KEYS = ("above", "at_most", "in", "not_in", "missing")
-_OPS: dict[str, Any] = {key: op for op, key in OP_KEYS.items()}
 _DATE_LIKE = re.compile(r"\w+([-/. ])\w+,?\1\d")  # also those that are then refused for not being ISO
 
 
@@ -60,35 +56,6 @@ def as_member(column: Column, node: Any) -> Value:
             "If it is new, add it at the end of that column's categories."
         )
     return category
-
-
-def read_tests(fields: Fields, column: Column) -> list[Predicate]:
-    """The test on a condition's line, or the two ends of a range."""
-    keys = [key for key in TEST_KEYS if key in fields]
-    if len(keys) != 1 and keys != ["above", "at_most"]:
-        raise fields.problem(
-            "column", f"a condition needs one of {', '.join(TEST_KEYS)}. Give each test a line of its own."
-        )
-    or_missing = fields.optional("or_missing", as_flag, False)
-    tests = []
-    for key in keys:
-        if key == "missing":
-            op: Any = "is missing" if fields.read(key, as_flag) else "is not missing"
-            if or_missing and op == "is not missing":
-                raise fields.problem(
-                    key, "missing: false with or_missing: true passes every row. Remove one."
-                )
-            tests.append(Predicate(column.name, op, or_missing=or_missing))
-        elif key in ("in", "not_in"):
-            if not (values := fields.read(key, each(partial(as_member, column)))):
-                raise fields.problem(key, f"{key} lists no value. Add one, or remove the condition.")
-            tests.append(Predicate(column.name, _OPS[key], None, tuple(dict.fromkeys(values)), or_missing))
-        elif column.categories is not None:
-            raise fields.problem(key, f"{column.name!r} has categories, so test it with in or not_in.")
-        else:
-            threshold = fields.read(key, partial(as_value, column))
-            tests.append(Predicate(column.name, _OPS[key], threshold, (), or_missing))
-    return tests
 
 
 class Usage:

@@ -6,23 +6,28 @@ from functools import partial
 from typing import Any
 
 from rulekit.export.rulefile.columns import as_member
-from rulekit.export.rulefile.fingerprints import Fingerprints, fingerprint, of_classes
-from rulekit.export.rulefile.splits import as_count, as_counts, as_figure, as_row, padded, read_splits
-from rulekit.export.rulefile.syntax import Fields, as_fields, as_flag, as_plain, as_text, each
-from rulekit.model.evidence import Tree
-from rulekit.model.metrics import Validation
+from rulekit.export.rulefile.fingerprints import ORIGIN_MARKS, Fingerprints, of_classes
+from rulekit.export.rulefile.measures import read_distributions, read_periods, read_trade_off, read_validation
+from rulekit.export.rulefile.numbers import as_counts, padded
+from rulekit.export.rulefile.records import Record
+from rulekit.export.rulefile.splits import read_splits
+from rulekit.export.rulefile.syntax import Fields, as_fields, as_flag, as_text, each
+from rulekit.model.evidence import Split, Tree
 from rulekit.model.regions import overlaps
-from rulekit.model.ruleset import Condition, Effect, Figures, Rule, RuleSet
+from rulekit.model.ruleset import Condition, Origin, Rule, RuleSet
 from rulekit.notices import Notice
 
-EVIDENCE_KEYS = ("for", "exclusive", "counts", "root", "check", "validation", "rules", "splits")
-RECORD_KEYS = ("id", "counts", "unseen", "effects", "cites", "for", "check")
-VALIDATION_KEYS = ("method", "folds", "confusion", "baseline_hits", "check")
+EVIDENCE_KEYS = (
+    *("for", "exclusive", "counts", "root", "check"),
+    *("validation", "trade_off", "periods", "distributions", "rules", "splits"),
+)
 ABOUT_THE_RULES = ("one_class", "no_columns", "no_pattern", "segments")  # notices that an edit can falsify
 EDITED = Notice("edited")
 
 
-def with_evidence(ruleset: RuleSet, claims: Sequence[Sequence[Any]], evidence: Fields | None) -> RuleSet:
+def with_evidence(
+    ruleset: RuleSet, claims: Sequence[Sequence[Any]], evidence: Fields | None, version: int
+) -> RuleSet:
     """`claims` has, for each condition of each rule, the id of the split that its line names."""
     if evidence is None:  # written by hand or, if it has notices, learned and stripped of its evidence
         return _marked(ruleset, same_rules=False) if ruleset.notices else ruleset
@@ -42,28 +47,23 @@ def with_evidence(ruleset: RuleSet, claims: Sequence[Sequence[Any]], evidence: F
         root.read("then", partial(as_member, ruleset.target)),
         read_splits(evidence.optional("splits", each(as_fields), ()), ruleset, prints),
     )
-    records = [record.allow(RECORD_KEYS) for record in evidence.read("rules", each(as_fields))]
-    by_key = {record.read("for", as_text): record for record in records if _is_intact(record, made_for)}
-    # Popped, so that a copy of a rule counts as a new one.
-    matched = [by_key.pop(key, None) for key in prints.of_rules(was_exclusive)]
+    entries = evidence.read("rules", each(as_fields))
+    records = [Record.read(position, entry, made_for) for position, entry in enumerate(entries)]
+    matched = _match(records, list(prints.of_rules(was_exclusive)))
     exclusive = was_exclusive and (untouched or _still_exclusive(ruleset, matched))
 
-    citations = _Citations(
-        records, tree, prints, "path" if ruleset.options.get("style") == "leaves" else "tree"
-    )
+    # Format 1 did not record origins. Its leaf rules were its only exclusive ones.
+    citations = _Citations(records, tree, prints, "path" if version == 1 and was_exclusive else "tree")
     rules = []
     for rule, split_ids, record in zip(ruleset.all_rules, claims, matched, strict=True):
-        # Effects depend on every rule above, which the record of an exclusive rule does not vouch for.
-        effects = (
-            record.optional("effects", each(_as_effect))
-            if record and (untouched or not was_exclusive)
-            else None
-        )
-        rule = replace(rule, conditions=citations.conditions(rule, split_ids, effects))
-        rules.append(rule if record is None else _with_figures(rule, record, ruleset, totals))
+        rule = replace(rule, conditions=citations.conditions(rule, split_ids, record))
+        if record is not None:
+            rule = record.with_figures(rule, ruleset.target.codes[rule.outcome], totals)
+            # These depend on every rule above, which the record of an exclusive rule does not vouch for.
+            if untouched or not was_exclusive or (exclusive and all(matched)):
+                rule = _with_divisions(rule, record, classes)
+        rules.append(rule)
 
-    same_rules = all(matched)
-    validation = evidence.optional("validation", as_fields)
     ruleset = replace(
         ruleset,
         rules=tuple(rules[:-1]),
@@ -71,8 +71,12 @@ def with_evidence(ruleset: RuleSet, claims: Sequence[Sequence[Any]], evidence: F
         totals=totals,
         tree=tree,
         exclusive=exclusive,
-        validation=_read_validation(validation, made_for, classes) if validation and same_rules else None,
+        distributions=evidence.optional(
+            "distributions", partial(read_distributions, ruleset=ruleset, prints=prints), ()
+        ),
     )
+    if same_rules := all(matched):
+        ruleset = _with_whole_list(ruleset, evidence, [record for record in matched if record], prints)
     return ruleset if untouched else _marked(ruleset, same_rules=same_rules)
 
 
@@ -81,13 +85,13 @@ def _marked(ruleset: RuleSet, *, same_rules: bool) -> RuleSet:
     return replace(ruleset, notices=(*kept, EDITED))
 
 
-def _is_intact(record: Fields, made_for: str) -> bool:
-    unseen = record.optional("unseen", as_fields)
-    counts = (record.optional("counts", as_counts), unseen and unseen.read("counts", as_counts))
-    return record.read("check", as_text) == fingerprint(made_for, record.read("for", as_text), *counts)
+def _match(records: Sequence[Record], keys: Sequence[str]) -> list[Record | None]:
+    """The record that was measured for each rule as it now stands, if there is one."""
+    by_key = {record.key: record for record in records if record.intact}
+    return [by_key.pop(key, None) for key in keys]  # popped, so that a copy of a rule counts as a new one
 
 
-def _still_exclusive(ruleset: RuleSet, matched: list[Fields | None]) -> bool:
+def _still_exclusive(ruleset: RuleSet, matched: list[Record | None]) -> bool:
     """Also takes the record from each rule that a changed one above it can now take rows from."""
     changed = [position for position, record in enumerate(matched[:-1]) if record is None]
     later = overlaps(ruleset, changed)
@@ -96,63 +100,68 @@ def _still_exclusive(ruleset: RuleSet, matched: list[Fields | None]) -> bool:
     return not later
 
 
+def _with_divisions(rule: Rule, record: Record, classes: int) -> Rule:
+    if "effects" not in record.measured and "divisions" not in record.measured:
+        return rule
+    count = len(rule.conditions)
+    measured = zip(rule.conditions, record.effects(count), record.divisions(count, classes), strict=True)
+    return replace(rule, conditions=tuple(replace(c, effect=e, division=d) for c, e, d in measured))
+
+
+def _with_whole_list(
+    ruleset: RuleSet, evidence: Fields, records: Sequence[Record], prints: Fingerprints
+) -> RuleSet:
+    """Adds what depends on every rule. `records` has the one of each rule, so none has changed."""
+    made_for, classes = evidence.read("for", as_text), len(ruleset.classes)
+    ids = {record.id: rule.id for record, rule in zip(records, ruleset.all_rules, strict=True)}
+    rules = tuple(
+        replace(rule, coverage=coverage) if (coverage := record.coverage(ids, classes)) else rule
+        for rule, record in zip(ruleset.rules, records, strict=False)
+    )
+    ruleset = replace(ruleset, rules=rules)
+    about = prints.of_positive(made_for)
+    if fields := evidence.optional("validation", as_fields):
+        ruleset = replace(ruleset, validation=read_validation(fields, made_for, about, classes))
+    if fields := evidence.optional("trade_off", as_fields):
+        ruleset = replace(ruleset, trade_off=read_trade_off(fields, about))
+    if fields := evidence.optional("periods", as_fields):
+        positions = [record.position for record in records]
+        ruleset = replace(ruleset, periods=read_periods(fields, made_for, positions, classes))
+    return ruleset
+
+
 class _Citations:
     """A condition keeps its split if it stood, as it is now, in the same rule when the file was saved."""
 
-    def __init__(self, records: Sequence[Fields], tree: Tree, prints: Fingerprints, origin: Any) -> None:
-        self._origin = origin
-        self._by_id = {
-            record.read("id", as_text): record.optional("cites", as_text, "") for record in records
-        }
-        self._whole = set(self._by_id.values())  # finds a rule whose id alone was changed
+    def __init__(self, records: Sequence[Record], tree: Tree, prints: Fingerprints, unmarked: Origin) -> None:
         self._splits, self._prints = tree.by_id, prints
+        self._origins = {mark: origin for origin, mark in ORIGIN_MARKS.items()} | {"": unmarked}
+        self._by_id = {record.id: self._parsed(record.cites) for record in records}
+        # These find a rule whose id alone was changed.
+        self._by_cites = {tuple(cited): cited for cited in self._by_id.values()}
+
+    def _parsed(self, cites: str) -> dict[str, Origin]:
+        marked = (cite.partition("/") for cite in cites.split())
+        return {cite: self._origins.get(mark, "tree") for cite, _, mark in marked}
 
     def conditions(
-        self, rule: Rule, split_ids: Sequence[Any], effects: Sequence[Effect | None] | None
+        self, rule: Rule, split_ids: Sequence[Any], record: Record | None
     ) -> tuple[Condition, ...]:
         cites = list(map(self._prints.of_citation, rule.conditions, split_ids))
-        saved = set(cites if " ".join(cites) in self._whole else self._by_id.get(rule.id, "").split())
-        if effects is None or len(effects) != len(cites):
-            effects = [None] * len(cites)
+        if record is not None:
+            saved = self._parsed(record.cites)
+        else:
+            saved = self._by_cites.get(tuple(cites)) or self._by_id.get(rule.id, {})
+        is_leaf = record is not None and "counts" in record.measured
         return tuple(
-            Condition(
-                c.column,
-                c.op,
-                c.threshold,
-                c.values,
-                c.or_missing,
-                split,
-                effect,
-                origin=self._origin if split else "written",
-            )
-            for c, split_id, cite, effect in zip(rule.conditions, split_ids, cites, effects, strict=True)
-            for split in [self._splits.get(split_id) if cite in saved else None]
+            _cited(condition, self._splits.get(split_id), saved.get(cite), is_leaf)
+            for condition, split_id, cite in zip(rule.conditions, split_ids, cites, strict=True)
         )
 
 
-def _as_effect(node: Any) -> Effect | None:
-    return None if as_plain(node) is None else Effect._make(map(as_count, as_row(len(Effect._fields), node)))
-
-
-def _with_figures(rule: Rule, record: Fields, ruleset: RuleSet, totals: tuple[int, ...]) -> Rule:
-    outcome, figures, unseen = ruleset.target.codes[rule.outcome], None, None
-    if counts := record.optional("counts", as_counts):
-        figures = Figures.of(padded(counts, len(totals), 0), outcome, totals)
-    if stored := record.optional("unseen", as_fields):
-        counts = padded(
-            stored.allow(("counts", "confidence", "lift")).read("counts", as_counts), len(totals), 0
-        )
-        unseen = Figures(
-            counts, counts[outcome], stored.read("confidence", as_figure), stored.read("lift", as_figure)
-        )
-    return replace(rule, figures=figures, unseen=unseen)
-
-
-def _read_validation(fields: Fields, made_for: str, classes: int) -> Validation | None:
-    method: Any = fields.allow(VALIDATION_KEYS).read("method", as_text)
-    folds, confusion = fields.read("folds", as_count), fields.read("confusion", each(as_counts))
-    baseline_hits = fields.read("baseline_hits", as_count)
-    if fields.read("check", as_text) != fingerprint(made_for, method, folds, confusion, baseline_hits):
-        return None
-    rows = (*confusion, *[()] * (classes - len(confusion)))
-    return Validation(tuple(padded(row, classes, 0) for row in rows), baseline_hits, method, folds)
+def _cited(test: Condition, split: Split | None, origin: Origin | None, is_leaf: bool) -> Condition:
+    if split is None or origin is None:
+        return test
+    if origin == "path" and not is_leaf:  # the split's rows are no longer the rule's own
+        origin = "tree"
+    return Condition(*test.key, split, origin=origin, limit=test.limit)

@@ -1,7 +1,8 @@
 """Fingerprints tie each stored figure to the rules it was measured for, so that loading can tell what an edit
 has made untrue.
 
-What goes into them is part of format 1. Change it, and every file already saved loses its figures.
+What goes into them is part of the format. Change it, and every file already saved loses its figures. What format 2
+added goes in only where it is present, so the fingerprints of format 1 still hold.
 """
 
 import json
@@ -11,9 +12,10 @@ from hashlib import blake2b
 from typing import Any
 
 from rulekit.model.columns import Column, Value
+from rulekit.model.distribution import Distribution
 from rulekit.model.evidence import Split
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import Rule, RuleSet
+from rulekit.model.ruleset import Origin, Rule, RuleSet
 
 SPLIT_FIGURES = (
     "entropy",
@@ -24,6 +26,7 @@ SPLIT_FIGURES = (
     "split_info",
     "gain_ratio",
 )
+ORIGIN_MARKS: dict[Origin, str] = {"tree": "", "path": "p", "moved": "m", "written": "w"}  # after a citation
 
 _to_json = json.JSONEncoder(separators=(",", ":"), default=lambda number: number.item()).encode
 
@@ -76,6 +79,22 @@ class Fingerprints:
 
     def of_citation(self, test: Predicate, split_id: int) -> str:
         return f"{split_id}-{self.of_test(test)[:8]}"
+
+    def of_citations(self, rule: Rule) -> str:
+        """Each condition that cites a split, with the mark of its origin."""
+        return " ".join(
+            f"{self.of_citation(c, c.split.id)}/{ORIGIN_MARKS[c.origin]}".removesuffix("/")
+            for c in rule.conditions
+            if c.split
+        )
+
+    def of_positive(self, made_for: str) -> str:
+        """For figures that are about the positive class."""
+        return fingerprint(made_for, _canonical(self._ruleset.positive))
+
+    def of_distribution(self, distribution: Distribution) -> str:
+        column, edges, counts, missing = distribution
+        return fingerprint(self._columns[column], _all_canonical(edges), counts, missing)
 
     def of_split(self, split: Split, parent: str) -> str:
         """Includes the parent's, because a split's rows are those that the tests above it select."""

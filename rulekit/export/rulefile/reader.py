@@ -10,15 +10,23 @@ from typing import Any
 from rulekit.errors import suggest
 from rulekit.export.rulefile.columns import (
     COLUMN_KEYS,
-    TEST_KEYS,
     Usage,
     as_member,
     is_complete,
     read_column,
-    read_tests,
 )
+from rulekit.export.rulefile.conditions import TEST_KEYS, THRESHOLD_KEYS, read_tests
 from rulekit.export.rulefile.evidence import with_evidence
-from rulekit.export.rulefile.syntax import Fields, Problem, as_fields, as_number, as_plain, as_text, each
+from rulekit.export.rulefile.syntax import (
+    Fields,
+    Problem,
+    as_fields,
+    as_flag,
+    as_number,
+    as_plain,
+    as_text,
+    each,
+)
 from rulekit.export.rulefile.writer import FORMAT, TEXT_KEYS
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Tree
@@ -29,22 +37,21 @@ FILE_KEYS = (
     *("format", "target", "rules", "default", "classes", "positive", "columns"),
     *("options", "notices", "evidence", "checksum"),
 )
-DEFAULT_KEYS = ("then", *TEXT_KEYS, "rows", "confidence", "lift")
+DEFAULT_KEYS = ("then", *TEXT_KEYS, "kept", "rows", "rate", "confidence", "lift", "fragile")
 RULE_KEYS = ("id", "if", *DEFAULT_KEYS)
-CONDITION_KEYS = ("column", *TEST_KEYS, "or_missing", "gain", "gain_ratio", "decided_by", "split")
+CONDITION_KEYS = ("column", *TEST_KEYS, "or_missing", "rows", "gain", "gain_ratio", "decided_by", "split")
 _HINTS = {
-    **dict.fromkeys(
-        ("at_least", ">=", ">", "greater_than"), "Use above: for whole numbers, 4 or more is above: 3."
-    ),
-    **dict.fromkeys(
-        ("below", "<", "<=", "less_than"), "Use at_most: for whole numbers, under 4 is at_most: 3."
-    ),
+    **dict.fromkeys((">", "greater_than", "more_than", "over"), "Use above."),
+    **dict.fromkeys((">=", "min", "from"), "Use at_least."),
+    **dict.fromkeys(("<", "less_than", "under"), "Use below."),
+    **dict.fromkeys(("<=", "max", "to"), "Use at_most."),
     **dict.fromkeys(("is", "equals", "=", "==", "value"), "Use in: [value]."),
 }
 
 
 def read(document: Any) -> RuleSet:
     top = _checked_format(document).allow(FILE_KEYS)
+    version = int(top.read("format", as_number))
     if "rules" not in top:
         raise top.problem("rules", "'rules' is missing. List them, or write rules: [] for none.")
     listed = [rule.allow(RULE_KEYS) for rule in top.optional("rules", each(as_fields), ())]
@@ -77,7 +84,7 @@ def read(document: Any) -> RuleSet:
         options=as_plain(top.optional("options", as_fields)) or {},
         notices=tuple(_read_notices(top.optional("notices", each(as_fields), ()))),
     )
-    return with_evidence(ruleset, [*claims, ()], top.optional("evidence", as_fields))
+    return with_evidence(ruleset, [*claims, ()], top.optional("evidence", as_fields), version)
 
 
 def _checked_format(document: Any) -> Fields:
@@ -86,10 +93,10 @@ def _checked_format(document: Any) -> Fields:
             1, f"this is not a rule file, which has the keys format: {FORMAT}, target, rules and default."
         )
     version = document.read("format", as_number)
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         remedy = "Upgrade rulekit to open it." if version > FORMAT else f"Write format: {FORMAT}."
         raise document.problem(
-            "format", f"this file has format {version}, and this rulekit reads {FORMAT}. {remedy}"
+            "format", f"this file has format {version}, and this rulekit reads 1 to {FORMAT}. {remedy}"
         )
     return document
 
@@ -132,7 +139,7 @@ def _read_columns(top: Fields, lines: Sequence[Fields], target: Column) -> dict[
     usages: dict[str, Usage] = defaultdict(Usage)
     if not entries or not all(map(is_complete, entries.values())):
         for line in lines:
-            usages[line.read("column", as_text)].add(line, ["in", "not_in"], ["at_most", "above"])
+            usages[line.read("column", as_text)].add(line, ["in", "not_in"], THRESHOLD_KEYS)
     entries = entries or {name: Fields.at(top.line, {}) for name in usages}
     if target.name in entries:
         raise top.problem(
@@ -166,12 +173,13 @@ def _read_conditions(line: Fields, columns: Mapping[str, Column]) -> list[tuple[
         )
     split_id = line.optional("split", as_number)
     tests = read_tests(line, columns[name])
-    return [(Condition(*t.key), split_id) for t in tests]
+    return [(Condition(*t.key, limit=t.limit), split_id) for t in tests]
 
 
 def _read_rule(rule_id: str, conditions: tuple[Condition, ...], fields: Fields, target: Column) -> Rule:
     texts: dict[str, Any] = {key: fields.optional(key, as_text) for key in TEXT_KEYS}
-    return Rule(rule_id, conditions, fields.read("then", partial(as_member, target)), None, None, **texts)
+    outcome = fields.read("then", partial(as_member, target))
+    return Rule(rule_id, conditions, outcome, kept=fields.optional("kept", as_flag, False), **texts)
 
 
 def _read_notices(entries: Sequence[Fields]) -> Iterator[Notice]:

@@ -3,12 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import isfinite
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
-from rulekit.export.rulefile.columns import TEST_KEYS, as_member, as_value, read_tests
+from rulekit.export.rulefile.columns import as_member, as_value
+from rulekit.export.rulefile.conditions import TEST_KEYS, read_tests
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints
-from rulekit.export.rulefile.syntax import Fields, Items, Problem, as_fields, as_flag, as_text, each
+from rulekit.export.rulefile.numbers import (
+    RESTORE,
+    as_count,
+    as_counts,
+    as_figure,
+    as_figures,
+    as_row,
+    padded,
+)
+from rulekit.export.rulefile.syntax import Fields, Problem, as_fields, as_flag, as_text, each
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Branch, Cut, Reason, Rival, Split
 from rulekit.model.predicates import Predicate
@@ -18,41 +27,9 @@ SPLIT_KEYS = (
     *("id", "column", "branches", *SPLIT_FIGURES, "decided_by", "average_gain", "missing", "missing_weights"),
     *("empty", "origin", "binned", "more_rivals", "rivals", "cuts", "check"),
 )
-BRANCH_KEYS = (*TEST_KEYS, "or_missing", "counts", "weights", "then", "split")
+BRANCH_KEYS = (*TEST_KEYS, "or_missing", "withheld", "counts", "weights", "then", "split")
 
 _REASONS = get_args(Reason)
-_RESTORE = "Put the line back as it was saved, or delete all of 'evidence'."
-
-N = TypeVar("N", int, float)
-
-
-def as_count(node: Any) -> int:
-    if not (isinstance(node, str) and node.isdecimal()):
-        raise ValueError(f"expected a count. {_RESTORE}")
-    return int(node)
-
-
-def as_figure(node: Any) -> float:
-    try:
-        if isfinite(figure := float(node)):
-            return figure
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f"expected a number. {_RESTORE}")
-
-
-def as_row(length: int, node: Any) -> Items:
-    if not isinstance(node, Items) or len(node) != length:
-        raise ValueError(f"expected a list of {length} values. {_RESTORE}")
-    return node
-
-
-as_counts, as_figures = each(as_count), each(as_figure)
-
-
-def padded(figures: tuple[N, ...], classes: int, zero: N) -> tuple[N, ...]:
-    """A class that a person has added has no rows."""
-    return figures + (zero,) * (classes - len(figures))
 
 
 def read_splits(entries: Sequence[Fields], ruleset: RuleSet, prints: Fingerprints) -> tuple[Split, ...]:
@@ -123,7 +100,7 @@ def _read_split(split_id: int, path: tuple[Predicate, ...], entry: Fields, rules
 def _read_branch(line: Fields, column: Column, target: Column) -> Branch:
     counts = line.read("counts", as_counts)
     return Branch(
-        read_tests(line, column)[0],
+        read_tests(line, column, line.optional("withheld", as_count, 0))[0],
         counts,
         line.optional("weights", as_figures) or tuple(map(float, counts)),
         line.read("then", partial(as_member, target)),
@@ -134,7 +111,7 @@ def _read_branch(line: Fields, column: Column, target: Column) -> Branch:
 def _as_rival(node: Any) -> Rival:
     column, *figures, reason = as_row(len(Rival._fields), node)
     if reason not in _REASONS:
-        raise ValueError(f"expected the reason why a rival lost. {_RESTORE}")
+        raise ValueError(f"expected the reason why a rival lost. {RESTORE}")
     return Rival._make((as_text(column), *map(as_figure, figures), as_text(reason)))
 
 

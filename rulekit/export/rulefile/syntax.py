@@ -58,6 +58,11 @@ def flow(value: Any) -> str:
     raise ExportError(f"A rule file cannot hold {value!r}. Use text, a number, a date or true/false.")
 
 
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that are worth writing."""
+    return {key: value for key, value in fields.items() if value is not None and value is not False}
+
+
 def pairs(mapping: Mapping[Any, Any]) -> str:
     keys = (key if len(key) < LONGEST_SIMPLE_KEY else f"? {key} " for key in map(flow, mapping))
     return ", ".join(f"{key}: {flow(value)}" for key, value in zip(keys, mapping.values(), strict=True))

@@ -3,29 +3,30 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, fingerprint, of_classes
-from rulekit.export.rulefile.syntax import flow, pairs
+from rulekit.export.rulefile.conditions import flow_test
+from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, of_classes
+from rulekit.export.rulefile.measures import measure_lines
+from rulekit.export.rulefile.records import record_fields
+from rulekit.export.rulefile.syntax import flow, given, pairs
 from rulekit.export.wording import bits
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Branch, Split
-from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Condition, Rule, RuleSet
 
-FORMAT = 1
-OP_KEYS = {"<=": "at_most", ">": "above", "in": "in", "not in": "not_in"}
+FORMAT = 2
 TEXT_KEYS = ("name", "note", "action")
 
 HEADER = """\
 # The first rule whose conditions all hold decides; if none does, the default decides.
 # You can change, reorder, add and delete rules, and give any a name, a note or an action.
-# Tests: at_most, above, in, not_in, missing. A missing value passes only with or_missing: true.
-# Gains, rows, confidence and lift are for reading. Loading drops those that an edit has made untrue."""
+# Tests: at_most, above, at_least, below, in, not_in, missing. A missing value passes only with or_missing: true.
+# Rows, gains, rates, confidence and lift are for reading. Loading drops those that an edit has made untrue."""
 
 
 def write(ruleset: RuleSet) -> str:
     lines = [HEADER, f"format: {FORMAT}", f"target: {flow(ruleset.target.name)}"]
     lines += _section("rules", list(_rule_lines(ruleset)))
-    lines += ["default:", *_outcome_lines(ruleset.default, "  "), ""]
+    lines += ["default:", *_outcome_lines(ruleset.default, ruleset, "  "), ""]
     lines.append(f"classes: {flow(_column_fields(ruleset.target))}")
     if ruleset.positive is not None:
         lines.append(f"positive: {flow(ruleset.positive)}")
@@ -35,7 +36,7 @@ def write(ruleset: RuleSet) -> str:
     if ruleset.options:
         lines += ["options:", *(f"  {pairs({name: value})}" for name, value in ruleset.options.items())]
     if ruleset.notices:
-        notices = (_given(code=n.code, column=n.column, details=n.details or None) for n in ruleset.notices)
+        notices = (given(code=n.code, column=n.column, details=n.details or None) for n in ruleset.notices)
         lines += ["notices:", *(f"  - {flow(notice)}" for notice in notices)]
     if any(ruleset.totals) or any(ruleset.tree.counts):
         lines += ["", "# What was measured. Leave this as it is when you edit the rules.", "evidence:"]
@@ -47,12 +48,8 @@ def _section(key: str, lines: Sequence[str]) -> list[str]:
     return [f"{key}:", *lines] if lines else [f"{key}: []"]
 
 
-def _given(**fields: Any) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None and value is not False}
-
-
 def _column_fields(column: Column) -> dict[str, Any]:
-    return _given(
+    return given(
         type=column.type,
         categories=column.categories,
         ordered=column.ordered,
@@ -63,20 +60,14 @@ def _column_fields(column: Column) -> dict[str, Any]:
     )
 
 
-def _test_text(test: Predicate) -> str:
-    if test.op in OP_KEYS:
-        text = f"{OP_KEYS[test.op]}: {flow(test.values if test.threshold is None else test.threshold)}"
-    else:
-        text = f"missing: {flow(test.op == 'is missing')}"
-    return f"{text}, or_missing: true" if test.or_missing else text
-
-
 def _condition_line(condition: Condition) -> str:
-    text = f"column: {flow(condition.column)}, {_test_text(condition)}"
-    if split := condition.split:
-        decided_by = "first_split" if split.origin == "forced" else split.decided_by
-        text += f", gain: {bits(split.gain)}, gain_ratio: {bits(split.gain_ratio)}"
-        text += f", decided_by: {decided_by}, split: {split.id}"
+    text = f"column: {flow(condition.column)}, {flow_test(condition)}"
+    if (own := condition.evidence) is not None:
+        text += f", rows: {own.rows}, gain: {bits(own.gain)}, gain_ratio: {bits(own.gain_ratio)}"
+    if (split := condition.split) is not None:
+        if split.origin != "imported":
+            text += f", decided_by: {'first_split' if split.origin == 'forced' else split.decided_by}"
+        text += f", split: {split.id}"
     return f"      - {{{text}}}"
 
 
@@ -85,20 +76,26 @@ def _rule_lines(ruleset: RuleSet) -> Iterator[str]:
     for rule in ruleset.rules:
         yield f"  - id: {flow(rule.id)}\n    if:"
         for c in rule.conditions:
-            key = (c.column, c.op, c.threshold, c.values, c.or_missing, c.split and c.split.id)
+            key = (c.key, c.limit, c.split and c.split.id, c.origin, c.division)
             yield written.get(key) or written.setdefault(key, _condition_line(c))
-        yield from _outcome_lines(rule, "    ")
+        yield from _outcome_lines(rule, ruleset, "    ")
 
 
-def _outcome_lines(rule: Rule, indent: str) -> Iterator[str]:
+def _outcome_lines(rule: Rule, ruleset: RuleSet, indent: str) -> Iterator[str]:
     yield f"{indent}then: {flow(rule.outcome)}"
     for key in TEXT_KEYS:
         if (text := getattr(rule, key)) is not None:
             yield f"{indent}{key}: {flow(text)}"
+    if rule.kept:
+        yield f"{indent}kept: true"
     if (figures := rule.figures) is not None:
         yield f"{indent}rows: {figures.rows}"
-        if figures.rows:
-            yield f"{indent}confidence: {bits(figures.confidence)}\n{indent}lift: {figures.lift:.2f}"
+    if figures is not None and figures.rows:
+        if ruleset.positive is not None and ruleset.style in ("ranked", "policy"):
+            yield f"{indent}rate: {bits(figures.counts[ruleset.target.codes[ruleset.positive]] / figures.rows)}"
+        yield f"{indent}confidence: {bits(figures.confidence)}\n{indent}lift: {figures.lift:.2f}"
+    if rule.fragile:
+        yield f"{indent}fragile: true"
 
 
 def _evidence_lines(ruleset: RuleSet) -> Iterator[str]:
@@ -107,12 +104,10 @@ def _evidence_lines(ruleset: RuleSet) -> Iterator[str]:
     yield f"  for: {flow(made_for)}\n  exclusive: {flow(ruleset.exclusive)}\n  counts: {flow(ruleset.totals)}"
     yield f"  root: {{counts: {flow(tree.counts)}, then: {flow(tree.outcome)}}}"
     yield f"  check: {flow(of_classes(ruleset.target, ruleset.totals, tree.counts))}"
-    if scores := ruleset.validation:
-        fields = {key: getattr(scores, key) for key in ("method", "folds", "confusion", "baseline_hits")}
-        yield f"  validation: {flow(fields | {'check': fingerprint(made_for, *fields.values())})}"
+    yield from measure_lines(ruleset, made_for, prints)
     yield "  rules:"
     for rule, key in zip(ruleset.all_rules, prints.of_rules(ruleset.exclusive), strict=True):
-        yield f"    - {_record_text(rule, key, made_for, prints)}"
+        yield f"    - {flow(record_fields(rule, prints.of_citations(rule), key, made_for))}"
     yield "  splits:" if tree.splits else "  splits: []"
     parents: dict[int | None, str] = {}
     for split in tree.splits:
@@ -121,22 +116,11 @@ def _evidence_lines(ruleset: RuleSet) -> Iterator[str]:
         yield from _split_lines(split, check)
 
 
-def _record_text(rule: Rule, key: str, made_for: str, prints: Fingerprints) -> str:
-    counts = rule.figures.counts if rule.figures else None
-    unseen = rule.unseen
-    effects = [condition.effect for condition in rule.conditions]
-    record = _given(
-        id=rule.id,
-        counts=counts,
-        unseen=unseen and {"counts": unseen.counts, "confidence": unseen.confidence, "lift": unseen.lift},
-        effects=effects if any(effects) else None,
-        cites=" ".join(prints.of_citation(c, c.split.id) for c in rule.conditions if c.split) or None,
-    )
-    return flow(record | {"for": key, "check": fingerprint(made_for, key, counts, unseen and unseen.counts)})
-
-
 def _branch_text(branch: Branch) -> str:
-    text = f"{_test_text(branch.test)}, counts: {flow(branch.counts)}"
+    text = flow_test(branch.test)
+    if branch.test.withheld:
+        text += f", withheld: {branch.test.withheld}"
+    text += f", counts: {flow(branch.counts)}"
     if branch.weights != branch.counts:
         text += f", weights: {flow(branch.weights)}"
     text += f", then: {flow(branch.outcome)}"
@@ -147,7 +131,7 @@ def _split_lines(split: Split, check: str) -> Iterator[str]:
     yield f"    - id: {split.id}\n      column: {flow(split.column)}\n      branches:"
     for branch in split.branches:
         yield f"        - {{{_branch_text(branch)}}}"
-    fields = {name: getattr(split, name) for name in SPLIT_FIGURES} | _given(
+    fields = {name: getattr(split, name) for name in SPLIT_FIGURES} | given(
         decided_by=split.decided_by,
         average_gain=split.average_gain,
         missing=split.missing,

@@ -256,7 +256,7 @@ DECLARED = MINIMAL + (
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format: 1", "format: 2\nnew_key: 1", "line 1: .*format 2.*Upgrade"),
+        ("format: 1", "format: 3\nnew_key: 1", "line 1: .*format 3.*Upgrade"),
         ("format: 1\n", "", "line 1: this is not a rule file"),
         (
             "confidence: 0.754",
@@ -271,7 +271,7 @@ DECLARED = MINIMAL + (
         ("at_most: 5", "at_most: .nan", "line 7: .*not a number"),
         ("at_most: 5", "at_most: 1,000", "line 7: .*write numbers as 1234.5"),
         ("at_most: 5", "at_most: ", "line 7: 'at_most' is missing or has no value"),
-        ("at_most: 5", "at_least: 5", "line 7: .*Use above"),
+        ("at_most: 5", "min: 5", "line 7: .*Use at_least"),
         ("at_most: 5, ", "", "line 7: a condition needs one of"),
         ("in: [monthly]", "in: [montly]", "line 6: .*Did you mean 'monthly'"),
         ("in: [monthly]", "in: []", "line 6: in lists no value"),
@@ -312,7 +312,7 @@ def test_a_fault_is_reported_with_its_line(old, new, message):
     ("old", "new"),
     [
         ("rows: 812", "rowz: 812"),
-        ("format: 1", "format: 2"),
+        ("format: 1", "format: 3"),
         ("at_most: 5", "at_most: 5, in: [1]"),
         ("[monthly]", "[]"),
     ],
