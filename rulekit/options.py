@@ -120,6 +120,8 @@ class Options:
             bundle["style"] = None
         leaves = (options.style or bundle.get("style")) == "leaves"
         bundle["prune"] = options.algorithm == "c45" or (options.algorithm == "grouped" and leaves)
+        if options.algorithm == "grouped" and not leaves:
+            bundle["threshold"] = "round"
         return replace(options, **{k: v for k, v in bundle.items() if getattr(options, k) is None})
 
     def for_classes(self, n_classes: int) -> "Options":

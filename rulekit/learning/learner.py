@@ -17,7 +17,7 @@ from rulekit.learning.validation import Trial, fold_plan, pooled, with_unseen
 from rulekit.model.columns import Column, Table, Vector, format_value
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.scoring import decide, tally
-from rulekit.options import Options
+from rulekit.options import CARRYING, Options
 from rulekit.tree.features import encode_rows
 
 CountTest = Callable[[RuleSet, Any], np.ndarray]
@@ -46,6 +46,8 @@ class Data(Protocol):
 
 def learn_from(data: Data, options: Options, progress: Progress, count_test: CountTest) -> RuleSet:
     options = options.for_classes(int(np.count_nonzero(data.totals)))
+    if options.above is not None and options.positive is None:
+        options = replace(options, positive=True)
     if options.holdout is not None:
         kept, held = data.hold_out(options.holdout, options.seed)
         if not len(kept) or not len(held):
@@ -80,7 +82,17 @@ class FrameData:
 
     @classmethod
     def of(cls, frame: Any, target: Any, options: Options) -> "FrameData":
-        names = ("exclude", "include", "categorical", "ordered", "special", "weights", "keep_spellings")
+        names = (
+            "exclude",
+            "include",
+            "categorical",
+            "ordered",
+            "special",
+            "weights",
+            "keep_spellings",
+            *CARRYING,
+            "above",
+        )
         return cls(make_table(frame, target, **{name: getattr(options, name) for name in names}))
 
     @property
