@@ -6,13 +6,14 @@ import numpy as np
 
 from rulekit.learning.search.select import Selection
 from rulekit.learning.source import Source
-from rulekit.model.columns import Column
+from rulekit.model.columns import Column, Value
 from rulekit.model.evidence import Tree
 from rulekit.model.merge import cite, merge
 from rulekit.model.ruleset import DEFAULT_ID, Condition, Figures, Rule
 
 
-def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tuple[Rule, ...], Rule]:
+def bare_rules(selection: Selection, tree: Tree, source: Source) -> tuple[list[Rule], Value]:
+    """The rules, whose conditions cite their splits, and the default's outcome. Nothing is counted yet."""
     classes, totals = tree.target.categories or (), source.totals
     columns = {column.name: column for column in tree.columns}
     cited = dict(zip(selection.splits.tolist(), tree.splits, strict=True))
@@ -26,7 +27,12 @@ def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tup
                 _plainly(c, columns[c.column], c.column in source.complete) for c in conditions
             )
         rules.append(Rule(f"R{number}", conditions, classes[outcome]))
+    return rules, classes[selection.default]
 
+
+def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tuple[Rule, ...], Rule]:
+    classes, totals = tree.target.categories or (), source.totals
+    rules, _ = bare_rules(selection, tree, source)
     counted = source.count_rules(rules)
     counts, effects = counted.rows, counted.effects
     outcomes = [outcome for _, outcome in selection.rules] + [selection.default]
