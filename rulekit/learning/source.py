@@ -18,9 +18,14 @@ from rulekit.options import Options
 from rulekit.tree.counts import MAX_ROWS
 from rulekit.tree.features import Encoded, encode_rows
 from rulekit.tree.grow import Frontier
-from rulekit.tree.nodes import Nodes
+from rulekit.tree.nodes import Nodes, offsets
 from rulekit.tree.outline import Outline
 from rulekit.tree.rows import Rows
+
+# A count table is written out to no more than these, beyond its own size.
+WRITTEN_ROWS = 2_000_000
+WRITTEN_CELLS = 20_000_000
+MAX_FREQUENCY = 10**12  # in all; sums of n lg n over more rows lose the digits that tell splits apart
 
 
 class Source(Protocol):
@@ -61,6 +66,39 @@ def in_learning_order(columns: Sequence[Column], options: Options) -> list[int]:
     )
 
 
+def written_out(table: Table) -> Table:
+    """A count table with each row repeated as often as its frequency says, so that it has none.
+
+    Past WRITTEN_CELLS the repeats are fewer, and each keeps a whole frequency. A fraction of a row is a whole row
+    with less weight.
+    """
+    if table.frequency is None:
+        return table
+    if (total := np.ceil(table.frequency).sum()) > MAX_FREQUENCY:
+        raise DataError(
+            f"The frequencies add up to {total:.3g} rows. Scale them to {MAX_FREQUENCY:.0e} at most."
+        )
+    whole = np.ceil(table.frequency).astype(np.int64)
+    if (whole != table.frequency).any():
+        table = replace(
+            table, weights=table.frequency / whole * (1.0 if table.weights is None else table.weights)
+        )
+    most_rows = min(WRITTEN_ROWS, WRITTEN_CELLS // max(len(table.features), 1))
+    each = -(-int(total) // most_rows)  # the most real rows that one repeat stands for
+    repeats = -(-whole // each)
+    rows = np.repeat(np.arange(len(table)), repeats)
+    if each == 1:
+        return replace(table.take(rows), frequency=None)
+    least, spare = np.divmod(whole, repeats)
+    turn = np.arange(len(rows)) - offsets(repeats)[rows]
+    return replace(table.take(rows), frequency=(least[rows] + (turn < spare[rows])).astype(np.float64))
+
+
+def frequency_of(table: Table) -> np.ndarray | None:
+    """Of a table that has been written out."""
+    return None if table.frequency is None else table.frequency.astype(np.int64)
+
+
 class InMemory:
     def __init__(
         self,
@@ -79,36 +117,52 @@ class InMemory:
         columns = [vector.column for vector in table.features]
         vectors = [table.features[at] for at in in_learning_order(columns, options)]
         self.columns = tuple(vector.column for vector in vectors)
-        self.labelled = Labelled({v.column.name: v for v in vectors}, table.target, table.weights)
+        frequency, amounts = frequency_of(table), [table.carried[name] for name in table.amounts]
+        by_name = {vector.column.name: vector for vector in vectors}
+        self.labelled = Labelled(by_name, table.target, table.weights, frequency, amounts)
         self.complete = frozenset(v.column.name for v in vectors if v.missing is None or not v.missing.any())
 
         rows = replace(encode_rows(vectors, table.target), groups=groups)
-        self.classes = rows.classes
-        self.totals = tuple(np.bincount(rows.classes, minlength=rows.n_classes).tolist())
-        self.steering = Steering.of(
-            options, self.target, replace(rows, weights=table.weights).class_weights()
-        )
-        weights = self.steering.scales[rows.classes] * (1.0 if table.weights is None else table.weights)
+        self.classes, self.n_classes = rows.classes, rows.n_classes
+        self.totals = tuple(self._real_rows(slice(None)).tolist())
+        times = 1.0 if frequency is None else frequency
+        own = 1.0 if table.weights is None else table.weights
+        plain = frequency is None and table.weights is None
+        given = np.bincount(rows.classes, None if plain else own * times, rows.n_classes).astype(np.float64)
+        self.steering = Steering.of(options, self.target, given)
+        weights = self.steering.scales[rows.classes] * own
         self.weighted = bool((weights != weights[0]).any())
         self._order: np.ndarray | slice = slice(None)
-        if self.weighted:
+        self.rows = self._all_rows = rows
+        if self.weighted or frequency is not None:
             # Sums of fractions depend on their order, so fix one that the table's own order cannot change.
-            order = np.lexsort(
-                (weights, rows.hashes()) if groups is None else (groups, weights, rows.hashes())
-            )
+            weights = weights * times
+            ties = [array for array in (groups, frequency) if array is not None]
+            order = np.lexsort((*ties, weights, rows.hashes()))
             self._order = order = order[weights[order] > 0]
-            rows = replace(rows.take(order), weights=weights[order] / weights[order].mean())
-        self.rows, self.class_weights = rows, rows.class_weights()
+            self.rows = self._all_rows = replace(
+                rows.take(order), weights=weights[order] / weights[order].mean()
+            )
+            if frequency is not None:  # a search sees the repeats as a sample, and the tree every real row
+                scale = frequency[order].sum() / weights[order].sum()
+                self._all_rows = replace(self.rows, weights=weights[order] * scale)
+        self._class_rows = self._real_rows(self._order)
+        self.class_weights = self._all_rows.class_weights()
+
+    def _real_rows(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Per class."""
+        frequency = None if self.labelled.frequency is None else self.labelled.frequency[rows]
+        return np.bincount(self.classes[rows], frequency, self.n_classes).astype(np.int64)
 
     @cached_property
     def vectors(self) -> Mapping[str, Vector]:
         return {name: vector.take(self._order) for name, vector in self.labelled.vectors.items()}
 
     def root(self) -> Frontier:
-        return Rows.of(self.rows)
+        return Rows.of(self._all_rows, self._class_rows)
 
     def pruning_rows(self, tree: Nodes) -> Encoded:
-        return self.rows
+        return self._all_rows
 
     def count_branches(self, outline: Outline) -> np.ndarray:
         counts = []
@@ -118,7 +172,7 @@ class InMemory:
             vector = self.labelled.vectors[tests[0].column].take(rows)
             for test, child in zip(tests, children, strict=True):
                 passed = rows[holds(test, vector)]
-                counts.append(np.bincount(self.classes[passed], minlength=len(self.totals)))
+                counts.append(self._real_rows(passed))
                 if child is not None:
                     reaching[child] = passed
         return np.array(counts)

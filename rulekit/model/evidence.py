@@ -22,6 +22,14 @@ Reason = Literal[
     "no_split",  # constant here, or every way to split it leaves too few rows on a side
     "forced",  # would have won, but first_split named the column
     "raised",  # would win on these rows, but pruning raised the split from lower in the tree
+    "lookahead",  # no column gains enough alone, and the split was chosen together with one below it
+]
+SplitOrigin = Literal[
+    "best",
+    "forced",  # by first_split
+    "raised",  # by pruning
+    "lookahead",  # it gains little alone, and much together with a split below it
+    "imported",  # another learner chose it
 ]
 
 
@@ -70,7 +78,7 @@ class Split:
     expected_entropy: float
     known_fraction: float
     gain: float
-    penalty: float  # lg(cuts or groupings tried) / weight of the rows
+    penalty: float  # lg(cuts or groupings tried), or the bits that name a few of many categories, per row
     split_info: float
     gain_ratio: float
     decided_by: Criterion
@@ -79,7 +87,7 @@ class Split:
     more_rivals: int = 0  # weaker ones that are not listed
     cuts: Sequence[Cut] = ()  # ascending, with the chosen one; a selection if many; none for minor splits
     empty: tuple[Value, ...] = ()  # a branch per value: those with no rows here, which join a sibling
-    origin: Literal["best", "forced", "raised", "imported"] = "best"  # imported: another learner chose it
+    origin: SplitOrigin = "best"
     binned: bool = False  # only quantile cut points were tried
 
     @property

@@ -56,7 +56,7 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
         at: _trace(shown, shown.records[at], outline.tests[at][0]) for at in shown.by_feature if at in traced
     }
     paths: list[tuple[Predicate, ...]] = [()] * len(records)
-    splits = []
+    splits, filtered = [], options.criterion == "gain_ratio"
     for at, (record, first, figures, missing) in enumerate(
         zip(shown.records, firsts.tolist(), _figures(measures, records), _rounded(absent), strict=True)
     ):
@@ -66,7 +66,7 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
             if child:
                 paths[child] = (*paths[at], test)
         name = names[record.feature]
-        rivals = Lazy(_rivals, rival_records[at], names, name, record.origin == Origin.FORCED)
+        rivals = Lazy(_rivals, rival_records[at], names, name, record.origin)
         listed = len(rivals) if len(names) > n_rivals + 1 else rival_records.shape[1]
         split = Split(
             id=at + 1,
@@ -83,7 +83,7 @@ def describe(shown: Shown, classes: Sequence[Value], counts: np.ndarray | None) 
             split_info=figures.split_info,
             gain_ratio=figures.gain_ratio,
             decided_by=cast(Criterion, options.criterion),
-            average_gain=figures.average_gain if options.criterion == "gain_ratio" else None,
+            average_gain=figures.average_gain if filtered and record.origin != Origin.LOOKAHEAD else None,
             rivals=rivals,
             more_rivals=n_rivals - listed,
             cuts=cuts.get(at, ()),
@@ -151,7 +151,7 @@ class Lazy(Sequence[T]):
         return tuple, (self._items,)
 
 
-def _rivals(records: np.ndarray, names: list[str], column: str, forced: bool) -> tuple[Rival, ...]:
+def _rivals(records: np.ndarray, names: list[str], column: str, origin: int) -> tuple[Rival, ...]:
     """A column with special codes is two features, of which the stronger speaks for it."""
     rivals: dict[str, Rival] = {}
     for gain, penalty, split_info, feature, reason in records.tolist():
@@ -159,7 +159,11 @@ def _rivals(records: np.ndarray, names: list[str], column: str, forced: bool) ->
             (gain, penalty, split_info, (gain - penalty) / split_info) if split_info > 0 else (0, 0, 0, 0)
         )
         gain, penalty, split_info, ratio = (round(figure, DECIMALS) + 0.0 for figure in figures)
-        why: Reason = _REASONS[reason] if reason != Lost.BETTER else "forced" if forced else "raised"
+        why: Reason = _REASONS[reason]
+        if origin == Origin.LOOKAHEAD and why in ("tie", "lower_score", "better"):
+            why = "lookahead"
+        elif reason == Lost.BETTER:
+            why = "forced" if origin == Origin.FORCED else "raised"
         rivals.setdefault(names[feature], Rival(names[feature], gain, penalty, split_info, ratio, why))
     return tuple(rival for name, rival in rivals.items() if name != column)
 

@@ -1,15 +1,17 @@
 """The best way to put a column's categories in two groups."""
 
-from math import log2
+from math import lgamma, log, log2
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulekit.tree.counts import CODE_SHIFT, INDEX_BITS, MISSING, CountList, class_of, code_of, weight_of
-from rulekit.tree.criteria import SLACK
+from rulekit.tree.criteria import SLACK, before_split, with_branch
 from rulekit.tree.jit import inner
 from rulekit.tree.nodes import BRANCH, CODE
-from rulekit.tree.scan import NO_MERIT, Contest, Sides, best_cut
+from rulekit.tree.scan import Contest, Sides, best_cut
+
+TIED = 1e-12  # shares this close differ only by the order of their sums
 
 
 class Grouping(NamedTuple):
@@ -21,6 +23,7 @@ class Grouping(NamedTuple):
     shares: np.ndarray  # per value: the share of its weight that has the class being tried
     order: np.ndarray  # the values, by that share
     ranked: np.ndarray  # the cells as a count list in that order, with ranks for codes
+    row_weights: np.ndarray  # per class: the mean weight of a real row
 
 
 @inner
@@ -41,6 +44,33 @@ def _sort(order: np.ndarray, keys: np.ndarray) -> None:
 
 
 @inner
+def _stands_out(mine: float, rows: float, usual: float, n_values: int) -> bool:
+    """Whether a value's share of a class is further from the usual share than chance would put any value's."""
+    bits = 0.0
+    if mine > SLACK:
+        bits += mine * log2(mine / (rows * usual))
+    if rows - mine > SLACK:
+        bits += (rows - mine) * log2((rows - mine) / (rows * (1 - usual)))
+    return bits >= log2(n_values)
+
+
+@inner
+def _real_gain(lower: CountList, row_weights: np.ndarray, sides: Sides, table: np.ndarray) -> float:
+    """The bits that a cut gains among real rows, whatever the classes weigh. `lower` holds its lower side."""
+    below, rest = sides.lower, sides.terms
+    for c in range(len(rest)):
+        below[c], rest[c] = 0.0, sides.both[c] / row_weights[c]
+    bits, _ = before_split(rest, 0.0, table)
+    for entry in lower.entries:
+        rows = weight_of(entry, lower.weights) / row_weights[class_of(entry)]
+        below[class_of(entry)] += rows
+        rest[class_of(entry)] -= rows
+    bits, _ = with_branch(bits, below, table)
+    bits, _ = with_branch(bits, rest, table)
+    return bits.gain
+
+
+@inner
 def score_groups(
     values: CountList,
     room: Grouping,
@@ -52,9 +82,13 @@ def score_groups(
 ) -> None:
     """Order the values by their share of a class and cut that order in two: exact for two classes.
 
+    A grouping pays a penalty of the bits that it takes to name it. In a long-tailed column, a few values cost
+    less to name than half of them, and a second order is tried in which the values that do not stand out stay
+    together. So rare values are placed by their own few rows only if that pays, as it does in a look-up table.
+
     The caller sets `sides.both`. Unless `routes` is empty, it receives each value's code and branch.
     """
-    cells, weights, firsts, shares, order, ranked = room
+    cells, weights, firsts, shares, order, ranked, row_weights = room
 
     # Merge the entries into cells.
     n_cells = n_values = 0
@@ -74,37 +108,60 @@ def score_groups(
     if n_values < 2:
         return
 
-    n_classes = 0
-    for weight in sides.both:
-        n_classes += weight > SLACK
-    best = NO_MERIT
+    n_classes, whole, rows = 0, 0.0, 0.0
+    for c in range(len(sides.both)):
+        n_classes += sides.both[c] > SLACK
+        whole += sides.both[c]
+        rows += sides.both[c] / row_weights[c]
+    any_grouping = n_values - 1 + log2(1 - 0.5 ** float(n_values - 1))  # lg of the number of groupings
+    score.penalty = any_grouping
+    best = -np.inf
     for c in range(len(sides.both)):
         if sides.both[c] <= SLACK:
             continue
-        for v in range(n_values):
-            mine = everyone = 0.0
-            for cell in range(firsts[v], firsts[v + 1]):
-                everyone += weights[cell]
-                mine += weights[cell] if class_of(cells[cell]) == c else 0.0
-            order[v], shares[v] = v, mine / everyone
-        _sort(order[:n_values], shares)
-        at = 0
-        for rank in range(n_values):
-            for cell in range(firsts[order[rank]], firsts[order[rank] + 1]):
-                ranked[at] = rank << CODE_SHIFT | class_of(cells[cell]) << INDEX_BITS | cell
-                at += 1
-        for other in range(len(sides.lower)):
-            sides.lower[other] = 0.0
-        found = best_cut(CountList(ranked[:n_cells], weights), sides, contest, table)
-        if found.merit > best + SLACK:
-            best = found.merit
-            score.gain, score.split_info = found.bits
-            for rank in range(min(n_values, len(routes))):
-                v = order[rank]
-                routes[v, CODE] = code_of(cells[firsts[v]])
-                routes[v, BRANCH] = rank > code_of(ranked[found.last])
+        for pooled in range(1 + score.long_tailed):
+            for v in range(n_values):
+                mine = everyone = own_rows = 0.0
+                for cell in range(firsts[v], firsts[v + 1]):
+                    everyone += weights[cell]
+                    own_rows += weights[cell] / row_weights[class_of(cells[cell])]
+                    mine += weights[cell] if class_of(cells[cell]) == c else 0.0
+                order[v], shares[v] = v, mine / everyone
+                usual = sides.both[c] / row_weights[c] / rows
+                if pooled and not _stands_out(mine / row_weights[c], own_rows, usual, n_values):
+                    shares[v] = sides.both[c] / whole
+            _sort(order[:n_values], shares)
+
+            at = code = 0
+            for rank in range(n_values):
+                # No cut may part the values of a long tail that have one share.
+                if rank and not (score.long_tailed and shares[order[rank]] - shares[order[rank - 1]] < TIED):
+                    code = rank
+                for cell in range(firsts[order[rank]], firsts[order[rank] + 1]):
+                    ranked[at] = code << CODE_SHIFT | class_of(cells[cell]) << INDEX_BITS | cell
+                    at += 1
+            for other in range(len(sides.lower)):
+                sides.lower[other] = 0.0
+            found = best_cut(CountList(ranked[:n_cells], weights), sides, contest, table)
+            if found.last < 0:
+                continue
+
+            n_lower, penalty, merit = code_of(ranked[found.last + 1]), any_grouping, found.merit
+            if score.long_tailed:
+                subsets = lgamma(n_values + 1.0) - lgamma(n_lower + 1.0) - lgamma(n_values - n_lower + 1.0)
+                penalty = min(any_grouping, subsets / log(2.0) + log2(n_values))
+                # Weights magnify what chance gains, so it is the real rows that must pay the penalty.
+                real = _real_gain(CountList(ranked[: found.last + 1], weights), row_weights, sides, table)
+                merit = (real - penalty) / contest.scale
+                if merit <= 0:
+                    penalty *= max(found.bits.gain / max(real, SLACK), 1.0)
+            if merit > best + SLACK:
+                best, score.penalty = merit, penalty
+                score.gain, score.split_info = found.bits
+                for rank in range(min(n_values, len(routes))):
+                    v = order[rank]
+                    routes[v, CODE], routes[v, BRANCH] = code_of(cells[firsts[v]]), rank >= n_lower
         if n_classes <= 2 or n_values == 2:  # any other class gives the same order, reversed
             break
     if code_of(cells[n_cells - 1]) == MISSING and len(routes):
         score.missing = routes[n_values - 1, BRANCH]
-    score.penalty = n_values - 1 + log2(1 - 0.5 ** float(n_values - 1))  # lg of the number of groupings

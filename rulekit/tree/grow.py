@@ -11,7 +11,8 @@ from rulekit.tree.choose import MAX_RIVALS, NO_FEATURE, RIVAL, Choice, Verdicts,
 from rulekit.tree.counts import Block
 from rulekit.tree.criteria import SLACK, n_lg_n_table
 from rulekit.tree.divide import Division, divide, gather_lists
-from rulekit.tree.features import Feature
+from rulekit.tree.features import Encoded, Feature
+from rulekit.tree.lookahead import Lookahead, Planned
 from rulekit.tree.nodes import (
     LEAF,
     NO_BRANCH,
@@ -24,11 +25,12 @@ from rulekit.tree.nodes import (
     Origin,
     offsets,
 )
-from rulekit.tree.scores import SCORE, Search, Treatment
-from rulekit.tree.search import Routes, score_lists
+from rulekit.tree.scores import COMMONEST, HEAVIEST, SCORE, Search, Treatment
+from rulekit.tree.search import Routes, Weights, score_lists
 from rulekit.tree.trace import trace_cuts
 
 MANY_VALUES = 0.3  # C4.5 leaves out of the average gain a column with this many values per row
+LONG_TAIL = 32  # a column of more categories than this is grouped with care for its rare ones
 MINOR_SPLIT = 0.001  # a split of less than this share of the weight keeps no trace of its cuts
 
 _NO_ROUTES = np.empty((0, 2), np.int32)
@@ -57,8 +59,19 @@ class Step(NamedTuple):
     growing: np.ndarray  # the children that may split in turn
 
 
+class Whole(NamedTuple):
+    """What count lists do not tell of a table."""
+
+    sample: Encoded  # its rows, or some of them
+    class_rows: np.ndarray  # per class: the real rows that have weight
+
+
 class Frontier(Protocol):
     """The data at some nodes of one depth."""
+
+    @property
+    def whole(self) -> Whole:
+        """Asked of the root alone."""
 
     def count(self, visit: Callable[[Block], None]) -> Sequence[Block]:
         """The count lists of every feature, in order. They share one array of weights."""
@@ -83,12 +96,17 @@ def grow(
     guide: Nodes | None = None,
 ) -> Nodes:
     """Grow a tree. With a `guide`, repeat its splits instead, and measure the raised ones on their new rows."""
-    return _Grower(features, class_weights, growth, guide).run(root)
+    return _Grower(features, class_weights, growth, guide, root.whole).run(root)
 
 
 class _Grower:
     def __init__(
-        self, features: Sequence[Feature], class_weights: np.ndarray, growth: Growth, guide: Nodes | None
+        self,
+        features: Sequence[Feature],
+        class_weights: np.ndarray,
+        growth: Growth,
+        guide: Nodes | None,
+        whole: Whole,
     ) -> None:
         self.features, self.growth, self.guide = features, growth, guide
         self.fractional = growth.search.missing == Treatment.FRACTIONAL
@@ -99,6 +117,11 @@ class _Grower:
         many = np.array([feature.n_values >= MANY_VALUES * self.total - SLACK for feature in features], bool)
         many &= (self.kinds == Kind.VALUES) & growth.choice.needs_gain
         self.averaged = ~many | many.all()
+        self.long_tailed = np.array([feature.n_values > LONG_TAIL for feature in features], bool)
+        self.row_weights = np.where(class_weights > 0, class_weights / np.maximum(whole.class_rows, 1), 1.0)
+        self.lookahead = None
+        if growth.grouped and guide is None and len(features) > 1:
+            self.lookahead = Lookahead(whole.sample, self.total, growth.search.min_cases, growth.max_depth)
         n_classes = len(class_weights)
         root = Nodes(
             split_of=np.empty(0, np.int32),
@@ -111,6 +134,7 @@ class _Grower:
             traces=np.empty((0, TRACE_POINTS), TRACE),
         )
         self.parts = [root]
+        self.planned: dict[int, Planned] = {}  # for the batch at hand, by split
         self.n_nodes, self.n_routes, self.n_traces = 1, 0, 0
 
     def run(self, root: Frontier) -> Nodes:
@@ -140,7 +164,7 @@ class _Grower:
     def _score(
         self, block: Block, weights: np.ndarray, scores: np.ndarray, routes: Routes = _UNWANTED
     ) -> None:
-        score_lists(block, weights, self.growth.search, self.table, scores, routes)
+        score_lists(block, Weights(weights, self.row_weights), self.growth.search, self.table, scores, routes)
 
     def _choose(self, batch: _Batch, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The batch's splits, not yet divided, with their scores and rivals."""
@@ -153,6 +177,10 @@ class _Grower:
         winners, averages = np.empty(n, np.int32), np.empty(n)
         rivals = np.zeros((n, self.parts[0].rivals.shape[1]), RIVAL)
         choose(scores, self.averaged, self.growth.choice, imposed, Verdicts(winners, averages, rivals))
+        planned = self._look_ahead(batch, scores, winners, imposed)
+        if planned:
+            imposed[list(planned)] = [plan.feature for plan in planned.values()]
+            choose(scores, self.averaged, self.growth.choice, imposed, Verdicts(winners, averages, rivals))
         chosen = np.where(imposed != NO_FEATURE, imposed, winners)
         nodes = (chosen != NO_FEATURE).nonzero()[0]
         won = scores[chosen[nodes], nodes]
@@ -171,7 +199,28 @@ class _Grower:
             )
         splits["node"], splits["average"] = nodes, averages[nodes]
         splits["gain"], splits["penalty"] = won["gain"], won["penalty"]
+        self.planned = {int(np.searchsorted(nodes, node)): plan for node, plan in planned.items()}
+        for at, plan in self.planned.items():
+            split = splits[at]
+            split.origin, split.kind, split.cut = Origin.LOOKAHEAD, self.kinds[plan.feature], plan.cut
+            split.missing = COMMONEST if split.missing == COMMONEST else HEAVIEST
+        if planned or self.guide is not None:  # its own gain did not choose it, so that pays nothing
+            splits["penalty"][splits["origin"] == Origin.LOOKAHEAD.value] = 0.0
         return splits, won, rivals[nodes]
+
+    def _look_ahead(
+        self, batch: _Batch, scores: np.ndarray, winners: np.ndarray, imposed: np.ndarray
+    ) -> dict[int, Planned]:
+        """By position in the batch."""
+        if self.lookahead is None:
+            return {}
+        planned = {}
+        for at, node in self.lookahead.open_nodes(batch.nodes, batch.depth):
+            if imposed[at] == NO_FEATURE:
+                best = None if winners[at] == NO_FEATURE else scores[winners[at], at]
+                if plan := self.lookahead.plan(node, batch.weights[at], best):
+                    planned[at] = plan
+        return planned
 
     def _first_feature(self, scores: np.ndarray) -> int:
         name = self.growth.first_split
@@ -187,7 +236,7 @@ class _Grower:
     def _split(self, batch: _Batch) -> Iterator[_Batch]:
         """Split a batch's nodes, and return the batches of their children."""
         scores = np.zeros((len(self.features), len(batch.nodes)), SCORE)
-        scores["kind"] = self.kinds[:, None]
+        scores["kind"], scores["long_tailed"] = self.kinds[:, None], self.long_tailed[:, None]
         if self.guide is not None:
             old = self.guide.splits[batch.guides]
             rivals_stand = (old["origin"] != Origin.RAISED) & (
@@ -220,6 +269,8 @@ class _Grower:
             batch,
             Nodes(self.parts[0].split_of, below, measured, splits.copy(), routes, absent, rivals, traces),
         )
+        if self.lookahead is not None:
+            self.lookahead.follow(batch.nodes, splits, routes, first_node, below)
         step = Step(splits, routes, lists, branches, shares, below, growing)
         depth = batch.depth + 1
         return (
@@ -260,9 +311,15 @@ class _Grower:
         bounds = offsets(won["values"])
         routes = np.empty((bounds[-1], 2), np.int32)
         again = np.zeros((1, len(splits)), SCORE)
-        again["kind"] = splits["kind"]
+        again["kind"] = np.where(grouped, splits["kind"], Kind.UNSCORED)
+        again["long_tailed"] = self.long_tailed[splits["feature"]]
         self._score(lists, weights, again, Routes(routes, bounds))
         splits["first_route"], splits["routes"] = bounds[:-1], won["values"]
+        for at, plan in self.planned.items():
+            if grouped[at]:
+                grouped[at] = False  # its missing values take the heavier side
+                splits["first_route"][at], splits["routes"][at] = len(routes), len(plan.routes)
+                routes = np.concatenate([routes, plan.routes])
         splits["missing"][grouped] = again["missing"][0, grouped]
         return routes
 

@@ -32,6 +32,7 @@ class Origin(IntEnum):
     BEST = 0
     FORCED = 1  # by first_split
     RAISED = 2  # by pruning
+    LOOKAHEAD = 3  # for what it gains together with a split below it
 
 
 SPLIT = record(
@@ -80,6 +81,18 @@ class Nodes(NamedTuple):
             levels.append(splits)
             nodes = self.children_of(splits)
         return levels
+
+    def with_ancestors(self, splits: np.ndarray) -> np.ndarray:
+        """These splits and all above them, parents first."""
+        order = np.concatenate([np.empty(0, np.intp), *self.levels()])
+        above = np.full(len(self.split_of), LEAF)
+        above[self.children_of(order)] = np.repeat(order, self.splits["children"][order])
+        shown = np.zeros(len(self.splits), bool)
+        while len(splits):
+            shown[splits] = True
+            splits = above[self.splits["node"][splits]]
+            splits = splits[(splits != LEAF) & ~shown[splits]]
+        return order[shown[order]]
 
     def children_of(self, splits: np.ndarray) -> np.ndarray:
         return ranges(self.splits["first_child"][splits], self.splits["children"][splits])

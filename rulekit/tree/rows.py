@@ -18,7 +18,7 @@ from rulekit.tree.counts import (
 )
 from rulekit.tree.divide import SPREAD
 from rulekit.tree.features import Encoded
-from rulekit.tree.grow import Step
+from rulekit.tree.grow import Step, Whole
 from rulekit.tree.jit import PARALLEL_WORK, THREADS, each, kernel
 from rulekit.tree.nodes import offsets
 
@@ -45,12 +45,15 @@ class _Moves(NamedTuple):
 class Rows:
     """A frontier in memory. Its blocks are made as they are counted, so that each level is read once."""
 
+    whole: Whole  # of the root alone
+
     def __init__(self, makers: Sequence[Callable[[], Block]], size: int, n_features: int, limit: int) -> None:
         self.makers, self.size, self.n_features, self.limit = makers, size, n_features, limit
         self.blocks: list[Block] = []
 
     @classmethod
-    def of(cls, data: Encoded) -> "Rows":
+    def of(cls, data: Encoded, class_rows: np.ndarray | None = None) -> "Rows":
+        """The root. `class_rows` is needed if a row of `data` may stand for several real ones."""
         n_features, size = data.codes.shape
         weights = UNIT_WEIGHTS if data.weights is None else data.weights
         width = max(BLOCK_ENTRIES // size, 1)
@@ -68,7 +71,11 @@ class Rows:
             return Block(first, entries.ravel(), np.stack([starts, starts + size], 1), weights)
 
         makers = [partial(sort, first) for first in range(0, n_features, width)]
-        return cls(makers, size, n_features, max(size, BATCH_ROWS))
+        root = cls(makers, size, n_features, max(size, BATCH_ROWS))
+        if class_rows is None:
+            class_rows = np.bincount(data.classes, minlength=data.n_classes)
+        root.whole = Whole(data, class_rows)
+        return root
 
     def count(self, visit: Callable[[Block], None]) -> Sequence[Block]:
         def make(maker: Callable[[], Block]) -> Block:

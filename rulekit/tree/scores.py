@@ -20,6 +20,7 @@ SCORE = record(
     missing="i4",
     commonest="i4",
     values="i4",  # distinct codes at the node, for GROUPS and VALUES
+    long_tailed="i4",  # set beforehand, as `kind` is: whether the column has many categories
 )
 
 

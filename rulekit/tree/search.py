@@ -22,6 +22,11 @@ class Routes(NamedTuple):
     bounds: np.ndarray
 
 
+class Weights(NamedTuple):
+    of_nodes: np.ndarray  # per node and class
+    of_a_row: np.ndarray  # per class: the mean weight of a real row
+
+
 class _Classes(NamedTuple):
     """The weight of each class among some of a node's entries."""
 
@@ -133,7 +138,7 @@ def _score_values(
 @kernel
 def score_lists(
     block: Block,
-    node_weights: np.ndarray,
+    scale: Weights,
     search: Search,
     table: np.ndarray,
     scores: np.ndarray,
@@ -142,7 +147,7 @@ def score_lists(
     """Fill in `scores[feature, node]`, whose kinds are set, from a block's count lists."""
     _, all_entries, bounds, weights = block
     n_features, n_nodes = scores.shape
-    n_classes = node_weights.shape[1]
+    node_weights, n_classes = scale.of_nodes, len(scale.of_a_row)
     size = 1  # one more than the longest list that needs room
     for f in range(n_features):
         for n in range(n_nodes):
@@ -156,6 +161,7 @@ def score_lists(
         shares=np.empty(size),
         order=np.empty(size, np.int64),
         ranked=np.empty(size, np.int64),
+        row_weights=scale.of_a_row,
     )
     classes = _Classes(known=np.empty(n_classes), absent=np.empty(n_classes), branch=np.empty(n_classes))
     sides = Sides(lower=np.empty(n_classes), both=np.empty(n_classes), terms=np.empty(n_classes))

@@ -15,7 +15,7 @@ from rulekit.model.predicates import Predicate
 from rulekit.tree.counts import CLASS_BITS, CODE_SHIFT, INDEX_BITS, MISSING, Block
 from rulekit.tree.divide import SPREAD
 from rulekit.tree.features import Feature
-from rulekit.tree.grow import Step
+from rulekit.tree.grow import Step, Whole
 from rulekit.tree.nodes import SPECIAL_BRANCH, Kind, offsets
 
 LIST_SHIFT = 63 - INDEX_BITS  # an entry without its index fits below this
@@ -187,6 +187,7 @@ class Level:
     """A frontier in an engine. `admit` picks the children that the growth bounds let split."""
 
     counter: Counter
+    whole: Whole
     operands: dict[str, Operand]
     admit: Callable[[Step, int], np.ndarray]
     nodes: Sequence[Node]
@@ -204,10 +205,12 @@ class Level:
             return iter(())
         children = [child for at in range(len(step.splits)) for child in self._children(step, at)]
         nodes = [children[at] for at in growing]
-        whole = self.counter.weight is None and not any(n.unknown for node in nodes for n in node.path())
-        cells = self._by_difference(step, children, growing) if whole else self.counter.cells(nodes)
+        exact = self.counter.weight is None and not any(n.unknown for node in nodes for n in node.path())
+        cells = self._by_difference(step, children, growing) if exact else self.counter.cells(nodes)
         weights = step.weights[growing]
-        level = Level(self.counter, self.operands, self.admit, nodes, weights, lambda: cells, self.depth + 1)
+        level = Level(
+            self.counter, self.whole, self.operands, self.admit, nodes, weights, lambda: cells, self.depth + 1
+        )
         del self.cells, self.fetch  # the grower keeps each level until the tree is done
         return iter([(growing, level)])
 

@@ -21,7 +21,7 @@ from rulekit.model.ruleset import Rule
 from rulekit.notices import Notice
 from rulekit.options import Options
 from rulekit.tree.features import Encoded
-from rulekit.tree.grow import Frontier, Step
+from rulekit.tree.grow import Frontier, Step, Whole
 from rulekit.tree.nodes import Nodes
 from rulekit.tree.outline import Outline
 
@@ -161,7 +161,8 @@ class EngineSource:
 
     def root(self) -> Frontier:
         operands, weights = self.data.profile.operands, self.class_weights[None]
-        return Level(self.counter, operands, self._admit, [Node()], weights, lambda: self._root_cells)
+        whole = Whole(self.rows, self.class_rows)
+        return Level(self.counter, whole, operands, self._admit, [Node()], weights, lambda: self._root_cells)
 
     def _admit(self, step: Step, depth: int) -> np.ndarray:
         bounds, growing = self.data.bounds, step.growing
