@@ -59,7 +59,7 @@ def test_conditions_on_one_column_join_into_one_expression():
 def test_special_codes_spellings_and_missing_values_are_spelled_out():
     months = Column("months", "integer", special=(-1, 999))
     assert lower(Predicate("months", "<=", 3, or_missing=True), months) == Expression(
-        Cell("months", "integer"), (Compare("<=", 3), Among((-1,), negated=True)), passes_missing=True
+        Cell.of(months), (Compare("<=", 3), Among((-1,), negated=True)), passes_missing=True
     )
     assert lower(Predicate("months", "is missing"), months).tests == (NO_VALUE,)
     assert lower(Predicate("months", "is not missing"), months).tests == ()

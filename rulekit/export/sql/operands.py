@@ -51,7 +51,7 @@ class Operand:
 
     @cached_property
     def blank_is_missing(self) -> bool:
-        return self.dialect.untyped and not self.keep_blanks and not self.cell.blank_is_category
+        return self.dialect.untyped and not self.keep_blanks and "" not in self.column.codes
 
     def test(self, condition: Predicate, beside: Sequence[Predicate] = ()) -> str:
         """`beside` are conditions that it is joined with by AND. A guard that they make idle is left out."""
