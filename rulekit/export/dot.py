@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rulekit.export.wording import clause_text, count_text, evidence_text, printable, value_text
+from rulekit.export.wording import clause_text, count_text, evidence_text, outcome_text, printable
 from rulekit.model.columns import Value
 from rulekit.model.evidence import Tree
 
@@ -22,7 +22,7 @@ def tree_dot(tree: Tree) -> str:
     columns = {column.name: column for column in tree.columns}
 
     def leaf(name: str, outcome: Value, counts: Sequence[int]) -> str:
-        text = [f"{printable(tree.target.name)} = {value_text(outcome)}"]
+        text = [outcome_text(tree.target, outcome)]
         if any(counts):
             text.append(f"{counts[tree.target.codes[outcome]]:,} of {sum(counts):,}")
         return f'  {name} [{_label(*text)}, style="rounded,filled", fillcolor="#f5f6f8"]'

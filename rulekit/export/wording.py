@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.evidence import Split
+from rulekit.model.figures import Division
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import Rule, RuleSet, clauses
+from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
 
 LISTED_VALUES = 50  # a printed condition counts the rest; the rule file and to_frame hold them all
 LISTED_TIES = 3
+ROUND_STEP, ROUND_FROM = 5, 10  # a whole number that is a multiple of the one and at least the other is round
 
 # Controls, line separators, direction overrides and lone surrogates: a terminal would obey or refuse them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -66,6 +68,13 @@ def rate_text(count: int, rows: int) -> str:
     return f"{percent(count / rows)} ({count:,} of {rows:,})" if rows else "-"
 
 
+def amount_text(amount: float | None) -> str:
+    """A sum or a mean: whole from a thousand, and to four digits below."""
+    if amount is None:
+        return "-"
+    return f"{amount:,.0f}" if 1000 <= abs(amount) < 1e15 else f"{amount:,.4g}"
+
+
 def interval_text(interval: tuple[float, float]) -> str:
     low, high = interval
     return f"{percent(low).removesuffix('%')}-{percent(high)}"
@@ -77,15 +86,25 @@ Shape = Literal[
     "anything",
     "in",
     "not_in",
-    "at_most",
+    # Numbers: one end, then both.
     "above",
+    "at_least",
+    "at_most",
+    "below",
     "above_at_most",
-    "at_least",  # this and the next two are for whole numbers, where "above 3" reads better as "at least 4"
+    "above_below",
     "from_to",
+    "at_least_below",
     "exactly",
-    "until",  # this and the next two are for dates and times
+    # Dates and times, likewise.
     "after",
+    "since",
+    "until",
+    "before",
     "after_until",
+    "after_before",
+    "since_until",
+    "since_before",
 ]
 
 
@@ -99,6 +118,7 @@ class Clause:
     high: Value | None = None
     but_codes: tuple[int | float, ...] = ()  # special codes that lie in the range, and yet fail it
     or_missing: bool = False
+    withheld: int = 0  # rare values that a tree's test has besides `values`
 
 
 def clause_of(tests: Sequence[Predicate], column: Column) -> Clause:
@@ -110,29 +130,51 @@ def clause_of(tests: Sequence[Predicate], column: Column) -> Clause:
     if test.op == "is not missing":
         return Clause("anything" if or_missing else "known")
     if test.op in ("in", "not in"):
-        return Clause("in" if test.op == "in" else "not_in", test.values, or_missing=or_missing)
-    thresholds: dict[str, Any] = {each.op: each.threshold for each in tests}
-    above, at_most = thresholds.get(">"), thresholds.get("<=")
-    codes = tuple(
-        code
-        for code in column.special
-        if (above is None or code > above) and (at_most is None or code <= at_most)
-    )
-    return replace(_range(above, at_most, column), but_codes=codes, or_missing=or_missing)
+        shape: Shape = "in" if test.op == "in" else "not_in"
+        return Clause(shape, test.values, or_missing=or_missing, withheld=test.withheld)
+    by_op = {each.op: each for each in tests}
+    codes = tuple(code for code in column.special if all(_is_within(code, each) for each in tests))
+    return replace(_range(by_op.get(">"), by_op.get("<="), column), but_codes=codes, or_missing=or_missing)
 
 
-def _range(above: Any, at_most: Any, column: Column) -> Clause:
-    dated = column.type in ("date", "datetime")
-    if above is None:
-        return Clause("until" if dated else "at_most", high=at_most)
-    if dated:
-        return Clause("after" if at_most is None else "after_until", low=above, high=at_most)
-    if column.type != "integer" or above % 1 != 0:
-        return Clause("above" if at_most is None else "above_at_most", low=above, high=at_most)
-    at_least = int(above) + 1
-    if at_most is None:
-        return Clause("at_least", low=at_least)
-    return Clause("exactly" if at_least == at_most else "from_to", low=at_least, high=at_most)
+def _is_within(code: float, test: Predicate) -> bool:
+    threshold: Any = test.threshold
+    return code > threshold if test.op == ">" else code <= threshold
+
+
+# The shape for numbers and the one for dates, by how the lower and the upper end compare.
+_RANGES: dict[tuple[str, str], tuple[Shape, Shape]] = {
+    (">", ""): ("above", "after"),
+    (">=", ""): ("at_least", "since"),
+    ("", "<="): ("at_most", "until"),
+    ("", "<"): ("below", "before"),
+    (">", "<="): ("above_at_most", "after_until"),
+    (">", "<"): ("above_below", "after_before"),
+    (">=", "<="): ("from_to", "since_until"),
+    (">=", "<"): ("at_least_below", "since_before"),
+}
+
+
+def _range(lower: Predicate | None, upper: Predicate | None, column: Column) -> Clause:
+    (low_sign, low), (high_sign, high) = _end(lower), _end(upper)
+    if column.type == "integer" and low_sign == ">" and low % 1 == 0:
+        # "At least 4" reads better than "above 3", but "above 1850" better than "at least 1851".
+        is_round = low % ROUND_STEP == 0 and abs(low) >= ROUND_FROM
+        if not is_round or (high_sign, high) == ("<=", low + 1):
+            low_sign, low = ">=", int(low) + 1
+    for_numbers, for_dates = _RANGES[low_sign, high_sign]
+    if column.type in ("date", "datetime"):
+        return Clause(for_dates, low=low, high=high)
+    return Clause("exactly" if for_numbers == "from_to" and low == high else for_numbers, low=low, high=high)
+
+
+def _end(test: Predicate | None) -> tuple[str, Any]:
+    """The sign and the value of one end of a range, as it was written."""
+    if test is None:
+        return "", None
+    if test.limit is None:
+        return test.op, test.threshold
+    return (">=" if test.op == ">" else "<"), test.limit
 
 
 # The short form, for the terminal and for comments. The report has whole words, in templates/wording.
@@ -142,15 +184,23 @@ _PHRASES: dict[Shape, str] = {
     "anything": "{column} is anything",
     "in": "{column} is {values}",
     "not_in": "{column} is not {values}",
-    "at_most": "{column} <= {high}",
     "above": "{column} > {low}",
-    "above_at_most": "{low} < {column} <= {high}",
     "at_least": "{column} >= {low}",
+    "at_most": "{column} <= {high}",
+    "below": "{column} < {high}",
+    "above_at_most": "{low} < {column} <= {high}",
+    "above_below": "{low} < {column} < {high}",
     "from_to": "{low} <= {column} <= {high}",
+    "at_least_below": "{low} <= {column} < {high}",
     "exactly": "{column} = {low}",
-    "until": "{column} is {on} or before {high}",
     "after": "{column} is after {low}",
+    "since": "{column} is {on} or after {low}",
+    "until": "{column} is {on} or before {high}",
+    "before": "{column} is before {high}",
     "after_until": "{column} is after {low} and {on} or before {high}",
+    "after_before": "{column} is after {low} and before {high}",
+    "since_until": "{column} is {on} or after {low} and {on} or before {high}",
+    "since_before": "{column} is {on} or after {low} and before {high}",
 }
 
 
@@ -159,7 +209,7 @@ def clause_text(tests: Sequence[Predicate], column: Column, limit: int | None = 
     clause = clause_of(tests, column)
     text = _PHRASES[clause.shape].format(
         column=printable(column.name),
-        values=("one of " if len(clause.values) != 1 else "") + listed(clause.values, limit),
+        values=_members_text(clause, limit),
         low="" if clause.low is None else format_value(clause.low),
         high="" if clause.high is None else format_value(clause.high),
         on="on" if column.type == "date" else "at",
@@ -170,22 +220,90 @@ def clause_text(tests: Sequence[Predicate], column: Column, limit: int | None = 
     return f"{text} (or missing)" if clause.or_missing else text
 
 
+def _members_text(clause: Clause, limit: int | None) -> str:
+    if not clause.withheld:
+        return ("one of " if len(clause.values) != 1 else "") + listed(clause.values, limit)
+    if not clause.values:
+        return "a rare value" if clause.withheld == 1 else f"one of {clause.withheld:,} rare values"
+    return f"one of {listed(clause.values, limit)} and {count_text(clause.withheld, 'rare value')}"
+
+
+def read_out(conditions: Sequence[Condition]) -> list[tuple[Condition, ...]]:
+    """A rule's clauses. Figures that were counted condition by condition hold only in that order, so the two
+    ends of a range are then not brought together.
+    """
+    if any(condition.division for condition in conditions):
+        return [(condition,) for condition in conditions]
+    return clauses(conditions)
+
+
 def conditions_text(rule: Rule, ruleset: RuleSet, limit: int | None = None) -> str:
     """All of a rule's conditions on one line."""
-    groups = clauses(rule.conditions)
+    groups = read_out(rule.conditions)
     return " AND ".join(clause_text(group, ruleset.by_name[group[0].column], limit) for group in groups)
 
 
+def outcome_text(target: Column, outcome: Value) -> str:
+    """The conclusion of a rule or a leaf."""
+    if target.above is not None:
+        return f"{printable(target.name)} {'>' if outcome else '<='} {format_value(target.above)}"
+    return f"{printable(target.name)} = {value_text(outcome)}"
+
+
+def positive_text(ruleset: RuleSet) -> str:
+    """The positive class as it stands in "12% yes". A bare 1 or true would not read so, and gets its column."""
+    if ruleset.positive is None:
+        return ""
+    text = value_text(ruleset.positive)
+    is_word = isinstance(ruleset.positive, str) and len(text) > 1 and not text[0].isdigit()
+    return text if is_word else outcome_text(ruleset.target, ruleset.positive)
+
+
+def dated_columns(rule: Rule, ruleset: RuleSet) -> list[str]:
+    """The columns that a rule compares with a fixed date, and that make it age."""
+    compared = dict.fromkeys(c.column for c in rule.conditions if c.threshold is not None)
+    return [name for name in compared if ruleset.by_name[name].type in ("date", "datetime")]
+
+
+_SPLIT_ORIGINS = {
+    "forced": "set by first_split",
+    "raised": "raised by pruning",
+    "imported": "from scikit-learn",
+    "lookahead": "chosen together with the next split",
+}
+
+
 def evidence_text(split: Split | None) -> str:
-    """The gain and gain ratio behind a condition, which of them decided, and any tie."""
+    """A split's gain and gain ratio, which of them decided, and any tie."""
     if split is None:
         return "written by hand, no gain measured"
-    figures = {"gain": f"gain {bits(split.gain)}", "gain_ratio": f"gain ratio {bits(split.gain_ratio)}"}
-    if split.origin != "forced":
-        figures[split.decided_by] += " (decided)"
-    parts = list(figures.values())
-    if split.origin != "best":
-        parts.append("set by first_split" if split.origin == "forced" else "raised by pruning")
-    if ties := split.ties:
-        parts.append(f"tied with {listed(ties, LISTED_TIES)}")
+    return ", ".join([_gains_text(split), *_remarks(split)])
+
+
+def condition_evidence(condition: Condition) -> str:
+    """A condition's own gain, gain ratio and rows, and the split that found it."""
+    split, own = condition.split, condition.evidence
+    if own is None:
+        if split is None:
+            return evidence_text(None) if condition.origin == "written" else "no gain measured"
+        return f"from split {split.id}, which had {evidence_text(split)}"
+    parts = [_gains_text(own), count_text(own.rows, "row")]
+    if split is not None:
+        parts += [f"split {split.id}", *_remarks(split)]
+    elif condition.origin == "written":
+        parts.append("by hand")
     return ", ".join(parts)
+
+
+def _gains_text(measured: Split | Division) -> str:
+    figures = {"gain": f"gain {bits(measured.gain)}", "gain_ratio": f"gain ratio {bits(measured.gain_ratio)}"}
+    if isinstance(measured, Split) and measured.origin in ("best", "raised"):
+        figures[measured.decided_by] += " (decided)"
+    return ", ".join(figures.values())
+
+
+def _remarks(split: Split) -> list[str]:
+    remarks = [] if split.origin == "best" else [_SPLIT_ORIGINS[split.origin]]
+    if ties := split.ties:
+        remarks.append(f"tied with {listed(ties, LISTED_TIES)}")
+    return remarks

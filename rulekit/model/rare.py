@@ -7,6 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import blake2b
 
+from rulekit.model.notation import fold
+
 MARKS_PER_VALUE = 256  # so at most one new category in 256 shares a rare one's mark, and is taken for it
 
 
@@ -30,5 +32,5 @@ class Rare:
 
 def _mark(text: str, count: int) -> str:
     digits = len(f"{count * MARKS_PER_VALUE - 1:x}")
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    folded = fold(unicodedata.normalize("NFC", text))
     return blake2b(folded.encode(errors="surrogatepass"), digest_size=8).hexdigest()[:digits]

@@ -59,7 +59,8 @@ def _meaning(column: Column) -> str:
 def of_classes(target: Column, totals: Sequence[int], *figures: Any) -> str:
     """Ties counts to the order of the classes. Classes added at the end have no rows, and change nothing."""
     classes = _all_canonical(target.categories)[: len(totals)]
-    return fingerprint(classes, totals, *figures)
+    line = () if target.above is None else (_canonical(target.above),)
+    return fingerprint(classes, totals, *figures, *line)
 
 
 class Fingerprints:

@@ -65,7 +65,7 @@ def _condition_line(condition: Condition) -> str:
     if (own := condition.evidence) is not None:
         text += f", rows: {own.rows}, gain: {bits(own.gain)}, gain_ratio: {bits(own.gain_ratio)}"
     if (split := condition.split) is not None:
-        if split.origin != "imported":
+        if split.origin not in ("imported", "lookahead"):
             text += f", decided_by: {'first_split' if split.origin == 'forced' else split.decided_by}"
         text += f", split: {split.id}"
     return f"      - {{{text}}}"

@@ -1,41 +1,59 @@
-"""Tables of text, and the table of a rule set's scores."""
+"""The table of a rule set's scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
-from rich.cells import cell_len
-
-from rulekit.export.wording import interval_text, percent, value_text
+from rulekit.export.text.layout import table_lines
+from rulekit.export.wording import interval_text, percent, positive_text, value_text
 from rulekit.model.metrics import Scores, Validation
 from rulekit.model.ruleset import RuleSet
 
+__all__ = ["figures_label", "scores_lines", "scores_of", "table_lines", "validation_label"]
 
-def table_lines(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
-    """Cells in columns: the first `left` of them aligned to the left, the others to the right."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(at: int, cell: str) -> str:
-        gap = " " * (widths[at] - cell_len(cell))
-        return cell + gap if at < left else gap + cell
-
-    return ["  ".join(padded(at, cell) for at, cell in enumerate(row)).rstrip() for row in rows]
+TOP = 0.1  # the share of the rows in "the top tenth"
 
 
 def scores_lines(ruleset: RuleSet, scored: Sequence[tuple[str, Scores]]) -> list[str]:
     """A column per labelled set of scores. Precision and recall are the positive class's, or each class's."""
     labels, scores = zip(*scored, strict=True)
-    rows = [
-        ["", *labels],
-        ["rows", *(f"{s.rows:,}" for s in scores)],
+    ranking = list(_ranking_rows(ruleset, scores))
+    deciding = [
         ["accuracy", *(percent(s.accuracy) for s in scores)],
         ["  95% interval", *(interval_text(s.interval) for s in scores)],
         ["  always the commonest class", *(percent(s.baseline) for s in scores)],
         ["balanced accuracy", *(percent(s.balanced_accuracy) for s in scores)],
+        *_class_rows(ruleset, scores),
     ]
+    body = ranking + deciding if ruleset.style == "ranked" else deciding + ranking
+    return table_lines([["", *labels], ["rows", *(f"{s.rows:,}" for s in scores)], *body])
+
+
+def _ranking_rows(ruleset: RuleSet, scores: Sequence[Scores]) -> Iterator[list[str]]:
+    if not ruleset.rules or all(s.auc is None for s in scores):
+        return
+    yield ["AUC", *(_decimal(s.auc) for s in scores)]
+    yield ["  Gini", *(_decimal(s.gini) for s in scores)]
+    yield ["  KS", *(_decimal(s.ks) for s in scores)]
+    if ruleset.style == "ranked":
+        yield [f"{positive_text(ruleset)} caught in the top tenth", *(percent(_caught(s)) for s in scores)]
+
+
+def _decimal(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:.3f}"
+
+
+def _caught(scores: Scores) -> float | None:
+    by_fold = [caught for ranking in scores.rankings if (caught := ranking.caught(TOP)) is not None]
+    return fmean(by_fold) if by_fold else None
+
+
+def _class_rows(ruleset: RuleSet, scores: Sequence[Scores]) -> Iterator[list[str]]:
+    per_class = [(s.precision, s.recall) for s in scores]  # each is a pass over the confusion matrix
     for at, label in enumerate(ruleset.classes):
         if ruleset.positive is None or label == ruleset.positive:
-            cells = (f"{percent(s.precision[at])}, {percent(s.recall[at])}" for s in scores)
-            rows.append([f"precision, recall of {value_text(label)}", *cells])
-    return table_lines(rows)
+            name = value_text(label) if ruleset.positive is None else positive_text(ruleset)
+            cells = (f"{percent(precision[at])}, {percent(recall[at])}" for precision, recall in per_class)
+            yield [f"precision, recall of {name}", *cells]
 
 
 def figures_label(ruleset: RuleSet) -> str:
@@ -49,11 +67,10 @@ def scores_of(ruleset: RuleSet) -> list[tuple[str, Scores]]:
     if (training := ruleset.training) and training.rows:
         scored.append((figures_label(ruleset), training))
     if ruleset.validation:
-        scored.append((_validation_label(ruleset.validation), ruleset.validation))
+        scored.append((f"unseen ({validation_label(ruleset.validation)})", ruleset.validation))
     return scored
 
 
-def _validation_label(validation: Validation) -> str:
-    if validation.method == "cv":
-        return f"unseen ({validation.folds}-fold cv)"
-    return "unseen (one split)" if validation.method == "split" else f"unseen ({validation.method})"
+def validation_label(validation: Validation) -> str:
+    labels = {"cv": f"{validation.folds}-fold cv", "split": "one split", "time": "latest rows"}
+    return labels.get(validation.method, validation.method)

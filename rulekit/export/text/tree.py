@@ -7,8 +7,7 @@ from rulekit.export.wording import (
     clause_text,
     count_text,
     evidence_text,
-    printable,
-    value_text,
+    outcome_text,
 )
 from rulekit.model.columns import Value
 from rulekit.model.evidence import Split, Tree
@@ -22,7 +21,7 @@ def tree_text(tree: Tree) -> str:
 
     def leaf(outcome: Value, counts: Sequence[int]) -> str:
         hits = f" ({counts[tree.target.codes[outcome]]:,} of {sum(counts):,})" if any(counts) else ""
-        return f"{printable(tree.target.name)} = {value_text(outcome)}{hits}"
+        return f"{outcome_text(tree.target, outcome)}{hits}"
 
     if not tree.splits:
         return leaf(tree.outcome, tree.counts)
