@@ -1,6 +1,5 @@
 """Why one row gets its outcome, and the smallest changes to one column that would alter it."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,14 +7,15 @@ from dataclasses import dataclass, replace
 from math import ceil, floor, inf, isfinite, nextafter
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from rulekit.data.conform import as_frame, conform, conform_series, new_categories
 from rulekit.errors import DataError
-from rulekit.model.columns import Column, Value, Vector
+from rulekit.model.columns import Column, Value, Vector, format_value
+from rulekit.model.notation import as_printed
 from rulekit.model.ruleset import Condition, Rule, RuleSet
 from rulekit.model.scoring import decide, holds
-from rulekit.notices import UnseenCategoryWarning
 
 
 class Change(NamedTuple):
@@ -27,6 +27,7 @@ class Change(NamedTuple):
     direction: Literal["down", "up"] | None = None  # where values have an order: the nearest on that side
     above: Value | None = None  # the threshold, if `value` is only the very next number or instant after it
     others: tuple[Value, ...] = ()  # categories that do the same
+    below: Value | None = None  # the limit, if `value` is only the very last number or instant before it
 
     @property
     def outcome(self) -> Value:
@@ -70,8 +71,8 @@ def explain(ruleset: RuleSet, row: Any) -> Explanation:
             f"explain takes one row, and the data has {len(frame):,}. Pick one, as in df.iloc[0]."
         )
     vectors = conform(frame, ruleset.used_columns)
-    new = {name: next(iter(found)) for name, found in new_categories(frame, vectors).items()}
-    values = {name: new[name] if name in new else _value(v) for name, v in vectors.items()}
+    values = {name: _value(frame, vector) for name, vector in vectors.items()}
+    new = tuple(name for name, value in values.items() if _is_new(ruleset.by_name[name], value))
     failures = [
         tuple(c for c in rule.conditions if not holds(c, vectors[c.column])[0]) for rule in ruleset.all_rules
     ]
@@ -89,15 +90,24 @@ def explain(ruleset: RuleSet, row: Any) -> Explanation:
         reachable = [other for other, failing in within_reach if failing <= {name}]
         changes += _changes(ruleset.by_name[name], values[name], reachable, rule.outcome)
     earlier = tuple(map(PassedOver, ruleset.rules[:position], failures))
-    return Explanation(ruleset, values, tuple(new), rule, earlier, _confirmed(ruleset, values, changes))
+    return Explanation(ruleset, values, new, rule, earlier, _confirmed(ruleset, values, changes))
 
 
-def _value(vector: Vector) -> Value | None:
+def _is_new(column: Column, value: Value | None) -> bool:
+    if value is None or column.categories is None or value in column.codes:
+        return False
+    return column.rare is None or format_value(value) not in column.rare
+
+
+def _value(frame: pd.DataFrame, vector: Vector) -> Value | None:
     column, values, missing = vector
     if missing is not None and missing[0]:
         return None
-    if column.categories is not None:
+    if column.categories is not None and values[0] < len(column.categories):
         return column.categories[values[0]]
+    if column.categories is not None:  # a new or a rare category, which only the row itself can name
+        unlisted = new_categories(frame, {column.name: vector._replace(column=replace(column, rare=None))})
+        return next(iter(unlisted[column.name]))
     scalar = values[0].item()
     return int(scalar) if column.type == "integer" and scalar % 1 == 0 else column.from_scalar(scalar)
 
@@ -125,7 +135,7 @@ def _changes(column: Column, own: Value | None, rules: Sequence[Rule], outcome: 
         found = _nearest(found, own, column.codes.__getitem__) if ranked else _by_rule(found, listing=True)
     else:
         steps = dict(sorted(_steps(column, conditions, own), key=lambda step: column.to_scalar(step[0])))
-        found = [change._replace(above=steps[change.value]) for change in altering(list(steps))]
+        found = [change._replace(**steps[change.value]) for change in altering(list(steps))]
         ranked = own is not None and own not in column.special
         found = _nearest(found, own, column.to_scalar) if ranked else _by_rule(found, listing=False)
     return found or altering([*column.special, None])
@@ -133,13 +143,17 @@ def _changes(column: Column, own: Value | None, rules: Sequence[Rule], outcome: 
 
 def _steps(
     column: Column, conditions: Sequence[Condition], own: Value | None
-) -> Iterator[tuple[Any, Value | None]]:
-    """The values at which a condition starts or stops holding, each with any threshold just below it."""
+) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The values at which a condition starts or stops holding, each with its `above` or `below` if it has one."""
 
     def neighbour(scalar: float, side: int) -> Any:
         """The nearest value on one side that is no special code."""
         while True:
-            if column.type == "number":
+            if column.type == "number" and column.notation.precision == "single":
+                scalar = as_printed(
+                    np.nextafter(np.array([scalar], np.float32), np.float32(side * inf))
+                ).item()
+            elif column.type == "number":
                 scalar = nextafter(scalar, side * inf)
             else:
                 scalar = floor(scalar) + 1 if side > 0 else ceil(scalar) - 1
@@ -149,25 +163,30 @@ def _steps(
     continuous = column.type in ("number", "datetime")
     edges = {edge for c in conditions for edge in (c.threshold, *c.values) if edge is not None}
     listed = {value for condition in conditions for value in condition.values}
+    limits = {c.threshold: c.limit for c in conditions if c.limit is not None and continuous}
     if not edges and own is None:  # only `is missing` tests it, so any value will do
         edges = {column.from_scalar(0)}
     for edge in edges:
         scalar = column.to_scalar(edge)
         if not isfinite(scalar):
             continue
+        if edge in limits and limits[edge] not in column.special:
+            yield limits[edge], {}
+            yield neighbour(column.to_scalar(limits[edge]), -1), {"below": limits[edge]}
+            continue
         with suppress(OverflowError):  # the day after the last date there is
-            yield neighbour(scalar, 1), edge if continuous else None
+            yield neighbour(scalar, 1), {"above": edge} if continuous else {}
         whole = column.type == "number" or scalar % 1 == 0
         if whole and scalar not in column.special:
-            yield int(scalar) if column.type == "integer" else edge, None
+            yield int(scalar) if column.type == "integer" else edge, {}
         if not whole or scalar in column.special or edge in listed:
-            yield neighbour(scalar, -1), None
+            yield neighbour(scalar, -1), {}
 
 
 def _nearest(changes: Sequence[Change], own: Any, rank: Any) -> list[Change]:
     """Of changes in ascending order, the nearest on each side of the row's value, the nearer first."""
     below = [c._replace(direction="down", above=None) for c in changes if rank(c.value) < rank(own)][-1:]
-    above = [c._replace(direction="up") for c in changes if rank(c.value) > rank(own)][:1]
+    above = [c._replace(direction="up", below=None) for c in changes if rank(c.value) > rank(own)][:1]
     return sorted(below + above, key=lambda change: abs(rank(change.value) - rank(own)))
 
 
@@ -183,12 +202,12 @@ def _by_rule(changes: Sequence[Change], listing: bool) -> list[Change]:
 
 
 def _confirmed(ruleset: RuleSet, values: Mapping[str, Any], changes: Sequence[Change]) -> tuple[Change, ...]:
-    """The changes for which `predict`, given the whole changed row, agrees."""
+    """The changes for which scoring the whole changed row agrees."""
     if not changes:
         return ()
     rows = pd.DataFrame([{**values, change.column: change.value} for change in changes], dtype=object)
-    with warnings.catch_warnings(action="ignore", category=UnseenCategoryWarning):
-        predicted = ruleset.predict(rows)
+    deciders = decide(ruleset.rules, conform(rows, ruleset.used_columns), len(rows))
+    rules = ruleset.all_rules
     return tuple(
-        change for change, outcome in zip(changes, predicted, strict=True) if outcome == change.outcome
+        change for change, at in zip(changes, deciders, strict=True) if rules[at].outcome == change.outcome
     )

@@ -99,6 +99,8 @@ def _change_text(change: Change, explanation: Explanation) -> str:
         new = "missing"
     elif change.above is not None:
         new = f"just above {value_text(change.above)}"
+    elif change.below is not None:
+        new = f"just below {value_text(change.below)}"
     else:
         new = "one of " * bool(change.others) + listed([change.value, *change.others], LISTED_VALUES)
     ruleset = explanation.ruleset
@@ -144,6 +146,7 @@ def explanation_dict(explanation: Explanation) -> dict[str, Any]:
                 "to": plain(change.value),
                 "direction": change.direction,
                 "above": plain(change.above),
+                "below": plain(change.below),
                 "others": list(map(plain, change.others)),
                 "outcome": plain(change.outcome),
                 "rule": change.rule.id,

@@ -10,10 +10,12 @@ from shared import EXAMPLES
 
 import rulekit
 from rulekit.errors import DataError
+from rulekit.export.rulefile import loads
 from rulekit.model.columns import Column
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition, Rule
 
-pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.UnseenCategoryWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.RulekitWarning")
 
 
 def changes(explanation):
@@ -75,6 +77,18 @@ def test_a_number_moves_to_the_nearest_value_on_each_side():
     assert changes(explanation) == [("n", 1, "c"), ("n", 7, "b"), ("x", nextafter(2.5, inf), "b")]
     assert "x: 1 -> just above 2.5 gives b, by R3" in str(explanation)
     assert "R1 needs n >= 6 (except the code 6) (here: 2)" in str(explanation)
+
+
+def test_a_written_limit_is_offered_as_it_was_written():
+    rules = loads("format: 2\ntarget: y\nrules:\n  - {if: {column: x, at_least: 2.5}, then: b}\ndefault: a")
+    assert "x: 1 -> 2.5 gives b" in str(rules.explain({"x": 1}))
+    assert "x: 3 -> just below 2.5 gives a" in str(rules.explain({"x": 3}))
+
+
+def test_a_float32_column_moves_by_a_step_that_it_can_tell():
+    columns = (Column("x", "number", notation=Notation(precision="single")),)
+    rules = written([Rule("R1", (Condition("x", ">", 0.2),), "b")], columns)
+    assert "x: 0.1 -> just above 0.2 gives b" in str(rules.explain({"x": 0.1}))
 
 
 def test_an_ordered_category_moves_to_its_nearest_level():
