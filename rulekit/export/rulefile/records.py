@@ -46,7 +46,7 @@ def _figures_fields(figures: Figures | None) -> dict[str, Any]:
 
 def _check(fields: Mapping[str, Any], key: str, made_for: str) -> str:
     unseen = fields.get("unseen", {})
-    added = [(name, fields[name]) for name in (*FIGURES_KEYS, *RULE_KEYS) if name in fields]
+    added: list[tuple] = [(name, fields[name]) for name in (*FIGURES_KEYS, *RULE_KEYS) if name in fields]
     added += [("unseen", name, unseen[name]) for name in FIGURES_KEYS if name in unseen]
     return fingerprint(made_for, key, fields.get("counts"), unseen.get("counts"), *added)
 

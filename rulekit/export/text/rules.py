@@ -187,8 +187,8 @@ class _Describer:
             running = position if self.rates_first else len(ruleset.rules)
             yield "by weight: " + self._standing_text(weighted, "", running)
         if rule.unseen is not None and self.rates_first:
-            share = rate_text(rule.unseen.counts[self._code], rule.unseen.rows)
-            yield f"unseen: {share} {self.positive}" if rule.unseen.rows else "unseen: no rows"
+            rate = rate_text(rule.unseen.counts[self._code], rule.unseen.rows)
+            yield f"unseen: {rate} {self.positive}" if rule.unseen.rows else "unseen: no rows"
         elif rule.unseen is not None:
             yield "unseen: " + self._hits_text(rule, rule.unseen, self._unseen_totals)
         if rule.coverage is not None and self.rates_first and ruleset.style == "policy":
