@@ -4,20 +4,26 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
-from rulekit.data.infer import parse_value
-from rulekit.errors import OptionError, suggest
+from rulekit.learning import estimates
+from rulekit.learning.controls import find_column
+from rulekit.learning.finishing import by_gain, with_figures, without_dead_values
+from rulekit.learning.given import with_named_categories
 from rulekit.learning.leaks import leaks
 from rulekit.learning.leaves import leaf_rules
-from rulekit.learning.search.build import compact_rules
+from rulekit.learning.rated import Rated, RatedLearner
+from rulekit.learning.search.build import bare_rules
 from rulekit.learning.search.lists import MAX_RULES
 from rulekit.learning.search.select import negligible_errors, select
 from rulekit.learning.source import Source
-from rulekit.model.columns import Value, format_value
+from rulekit.learning.steering import positive_class
+from rulekit.model.distribution import distributions_of
 from rulekit.model.evidence import Tree
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.figures import Line
+from rulekit.model.ruleset import DEFAULT_ID, Condition, Rule, RuleSet
 from rulekit.notices import Notice
 from rulekit.options import MAX_DEPTH, Options
 from rulekit.tree.choose import Choice
@@ -51,70 +57,115 @@ def _no_collection() -> Iterator[None]:
 
 def induce(source: Source, options: Options, progress: Progress, brief: bool = False) -> RuleSet:
     """`brief` leaves out what only a reader needs, for rules that are learned to be scored and dropped."""
-    if options.style == "ranked":
-        options = replace(options, style="compact")
-    rows, losses, classes = source.rows, source.steering.losses, source.target.categories or ()
-    positive = _positive(source, options)
-    if options.first_split is not None and str(options.first_split) not in (
-        names := [c.name for c in source.columns]
-    ):
-        raise OptionError(
-            f"first_split: {options.first_split!r} is not among the columns in use. "
-            + suggest(str(options.first_split), names)
-        )
+    positive = positive_class(source.target, source.totals, options.positive)
+    if options.first_split is not None:
+        find_column("first_split", options.first_split, {column.name: column for column in source.columns})
+    if options.min_cases is not None and options.min_cases < 1:
+        options = replace(options, min_cases=max(ceil(options.min_cases * sum(source.totals) - 1e-9), 1))
 
     progress("Growing the tree")
-    nodes = build_tree(source.root, source.pruning_rows, rows.features, source.class_weights, options)
-    labels = labels_of(nodes.weights, losses)
-    levels = nodes.levels()
-    cited = np.concatenate([np.empty(0, np.intp), *levels])
-    notices = [*source.notices, *leaks(nodes, rows)]
-    if options.max_depth is None and len(levels) >= MAX_DEPTH:
+    nodes = build_tree(source.root, source.pruning_rows, source.rows.features, source.class_weights, options)
+    notices = [] if brief else list(leaks(nodes, source.rows))
+    if options.max_depth is None and len(nodes.levels()) >= MAX_DEPTH:
         notices.append(Notice("depth_limit", None, {"depth": MAX_DEPTH}))
 
-    selection = None
-    if options.style == "compact":
+    trade_off: tuple[Line, ...] = ()
+    if options.style == "leaves":
+        progress("Gathering the evidence")
+        rules, tree = _leaves(source, nodes, options)
+    elif options.style == "compact" or positive is None:
         progress("Searching for short rules")
+        rules, tree = _compact(source, nodes, options, brief)
+        if len(rules) > MAX_RULES:
+            notices.append(Notice("rule_limit", None, {"rules": MAX_RULES}))
+    else:
+        progress("Searching for short rules")
+        rated = RatedLearner(source, nodes, source.target.codes[positive], options).learn(brief)
+        rules, tree = _cited(rated, source, nodes, options)
+        notices, trade_off = notices + rated.notices, rated.trade_off
 
-        def regrow(part: Encoded) -> Nodes:
-            return build_tree(
-                lambda: Rows.of(part),
-                lambda _: part,
-                part.features,
-                part.class_weights(),
-                replace(options, first_split=None),
-            )
-
-        selection = select(nodes, rows, losses, options, regrow)
-        cited = selection.splits
-
-    progress("Gathering the evidence")
-    with _no_collection():
-        shown = Shown(nodes, cited, rows.features, labels, options, selection.gaps if selection else {})
-        spread = options.missing == "fractional" and nodes.absent[cited].any()
-        counts = source.count_branches(shown.outline) if len(cited) and (source.weighted or spread) else None
-        splits = describe(shown, classes, counts)
-        tree = Tree(source.target, source.columns, source.totals, classes[labels[0]], splits)
-        rules, default = leaf_rules(tree) if selection is None else compact_rules(selection, tree, source)
-
-    if selection and len(rules) >= MAX_RULES:
-        notices.append(Notice("rule_limit", None, {"rules": MAX_RULES}))
-    if not rules:
-        notices.append(Notice(_why_no_rules(source, options)))
-    elif selection and selection.segments:
-        rarest = classes[_rarest(source.totals)] if positive is None else positive
-        notices.append(Notice("segments", None, {"positive": format_value(rarest)}))
-    return RuleSet(
+    *rules, default = rules
+    if not rules and all(notice.code not in ("no_budget", "too_precise") for notice in notices):
+        notices.append(Notice(_why_no_rules(source, nodes, options)))
+    columns = with_named_categories(source.columns, rules) if options.policy else source.columns
+    ruleset = RuleSet(
         source.target,
-        source.columns,
-        rules,
+        columns,
+        tuple(rules),
         default,
         source.totals,
-        tree,
+        replace(tree, columns=columns),
         positive,
-        exclusive=selection is None,
-        notices=tuple(notices),
+        exclusive=options.style == "leaves",
+        notices=(*source.notices, *notices),
+        trade_off=trade_off,
     )
+    if brief:
+        return ruleset
+    tested = [source.vectors[column.name].column for column in ruleset.used_columns]
+    return replace(ruleset, distributions=distributions_of(tested, source.vectors))
+
+
+def _described(
+    source: Source, nodes: Nodes, splits: np.ndarray, options: Options, gaps: dict[int, tuple[int, int]]
+) -> Tree:
+    """The tree with the evidence for these splits, which come parents first."""
+    classes, labels = source.target.categories or (), labels_of(nodes.weights, source.steering.losses)
+    with _no_collection():
+        shown = Shown(nodes, splits, source.rows.features, labels, options, gaps)
+        spread = options.missing == "fractional" and nodes.absent[splits].any()
+        counts = source.count_branches(shown.outline) if len(splits) and (source.weighted or spread) else None
+        return Tree(
+            source.target, source.columns, source.totals, classes[labels[0]], describe(shown, classes, counts)
+        )
+
+
+def _leaves(source: Source, nodes: Nodes, options: Options) -> tuple[list[Rule], Tree]:
+    tree = _described(source, nodes, np.concatenate([np.empty(0, np.intp), *nodes.levels()]), options, {})
+    with _no_collection():
+        rules, default = leaf_rules(tree)
+    if options.weights is None and not options.columns_in("amounts") and options.above is None:
+        return [*rules, default], tree
+    counts = source.count_rules(rules, detail=False, exclusive=True)
+    return with_figures([*rules, default], counts, source, None), tree
+
+
+def _compact(source: Source, nodes: Nodes, options: Options, brief: bool) -> tuple[list[Rule], Tree]:
+    def regrow(part: Encoded) -> Nodes:
+        unforced = replace(options, first_split=None)
+        return build_tree(
+            lambda: Rows.of(part), lambda _: part, part.features, part.class_weights(), unforced
+        )
+
+    selection = select(nodes, source.rows, source.steering.losses, options, regrow)
+    tree = _described(source, nodes, selection.splits, options, selection.gaps)
+    rules, outcome = bare_rules(selection, tree, source)
+    if not brief:
+        first = None if options.first_split is None else str(options.first_split)
+        rules = by_gain(without_dead_values(rules), source, first)
+    counts = source.count_rules(rules, detail=not brief)
+    shares = estimates.shrunk_shares(counts, [len(rule.conditions) for rule in rules])
+    shares = estimates.rounded(estimates.with_prior(shares, counts))
+    return with_figures([*rules, Rule(DEFAULT_ID, (), outcome)], counts, source, shares), tree
+
+
+def _cited(rated: Rated, source: Source, nodes: Nodes, options: Options) -> tuple[list[Rule], Tree]:
+    cited = np.array(list(rated.splits.values()), np.intp)
+    shown = nodes.with_ancestors(cited) if len(cited) else cited
+    tree = _described(source, nodes, shown, options, {})
+    splits = dict(zip(shown.tolist(), tree.splits, strict=True))
+
+    def with_split(condition: Condition) -> Condition:
+        if condition.key not in rated.splits:
+            return condition
+        split = splits[rated.splits[condition.key]]
+        as_made = any(branch.test.key == condition.key for branch in split.branches)
+        return replace(condition, split=split, origin="tree" if as_made else "moved")
+
+    return [
+        rule if rule.kept else replace(rule, conditions=tuple(map(with_split, rule.conditions)))
+        for rule in rated.rules
+    ], tree
 
 
 def build_tree(
@@ -137,7 +188,7 @@ def build_tree(
         grouped=options.algorithm == "grouped",
         max_depth=MAX_DEPTH if options.max_depth is None else int(options.max_depth),
         first_split=None if options.first_split is None else str(options.first_split),
-        negligible=negligible_errors(class_weights, options) if options.style == "compact" else 0.0,
+        negligible=negligible_errors(class_weights, options) if options.style != "leaves" else 0.0,
     )
     tree = grow(root(), features, class_weights, growth)
     if options.threshold != "lower":
@@ -155,24 +206,11 @@ def build_tree(
     return tree
 
 
-def _rarest(totals: tuple[int, ...]) -> int:
-    """The last of the rarest classes that have rows: of 0 and 1, or no and yes, in equal numbers, the latter."""
-    return min((c for c in reversed(range(len(totals))) if totals[c]), key=totals.__getitem__)
-
-
-def _positive(source: Source, options: Options) -> Value | None:
-    if options.positive is None:
-        classes = source.target.categories or ()
-        return classes[_rarest(source.totals)] if np.count_nonzero(source.totals) == 2 else None
-    try:
-        return parse_value(source.target, options.positive)
-    except OptionError as error:
-        raise OptionError(f"positive: {error}") from None
-
-
-def _why_no_rules(source: Source, options: Options) -> str:
+def _why_no_rules(source: Source, nodes: Nodes, options: Options) -> str:
     if np.count_nonzero(source.totals) == 1:
         return "one_class"
     if (source.rows.codes == source.rows.codes[:, :1]).all():
         return "no_columns"
-    return "no_room" if 0 in (options.max_rules, options.max_depth) else "no_pattern"
+    if 0 in (options.max_rules, options.max_depth):
+        return "no_room"
+    return "no_majority" if options.style == "leaves" and len(nodes.splits) else "no_pattern"

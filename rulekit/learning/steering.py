@@ -1,6 +1,6 @@
 """Class weights and costs, as a weight for each class and a loss for each mistake."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +8,15 @@ import pandas as pd
 
 from rulekit.data.infer import parse_value
 from rulekit.errors import OptionError
-from rulekit.model.columns import Column, format_value
+from rulekit.model.columns import Column, Value, format_value
 from rulekit.options import Options, is_number
 
 
 class Steering(NamedTuple):
     """A row's weight is its own times `scales[class]`; predicting p for it then loses `losses[class, p]` of that.
 
-    Costs go into the scales as far as they can, since the tree sees only weights.
+    Costs go into the scales as far as they can, since the tree sees only weights. For a ranked list all goes
+    into the losses, since it only moves the line between the outcomes.
     """
 
     scales: np.ndarray
@@ -33,7 +34,18 @@ class Steering(NamedTuple):
             raise OptionError(
                 "Every row has a weight of 0. Give some rows or classes a weight or cost above 0."
             )
+        if options.style == "ranked":
+            return cls(np.ones(n_classes), losses * (scales / scales.max())[:, None])
         return cls(scales, losses)
+
+
+def positive_class(target: Column, totals: Sequence[int], wanted: Any) -> Value | None:
+    """The class that was asked for, or else the rarer of two. In equal numbers it is the later: 1, or yes."""
+    classes = target.categories or ()
+    if wanted is not None:
+        return classes[_position("positive", target, wanted)]
+    present = [code for code in reversed(range(len(totals))) if totals[code]]
+    return classes[min(present, key=totals.__getitem__)] if len(present) == 2 else None
 
 
 def _position(option: str, target: Column, value: Any) -> int:

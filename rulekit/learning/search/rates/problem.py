@@ -1,0 +1,130 @@
+"""All that a search needs of a table and its tree, whatever the objective."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulekit.learning.search.rates.axes import Axis, Grid, Order, axis_of
+from rulekit.learning.search.rates.pool import Pool, Tests
+from rulekit.learning.search.rates.sample import Sample
+from rulekit.learning.search.rates.screen import screen
+from rulekit.learning.search.rates.teacher import teach
+from rulekit.learning.search.select import FEW_ROWS
+from rulekit.model.information import entropy
+from rulekit.tree.nodes import Nodes
+
+SCREENED_AXES = 64  # of a wider table, those that gained most in the tree
+SEARCHED_AXES = 20
+PATH_SPLITS = 24  # the tree's largest splits, whose paths are the first candidates
+SURE_SPLITS = 48
+MAX_TESTS = 8
+
+
+class Controls(NamedTuple):
+    """What the user asked of the list."""
+
+    simplicity: float
+    min_rows: float
+    max_rules: int | None
+    max_tests: int
+    required: str | None  # the column that every rule must test
+    orders: Mapping[str, Order]
+    steps: Mapping[str, Any]
+    threshold: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    sample: Sample
+    controls: Controls
+    pool: Pool
+    all_axes: list[Axis]
+    axes: list[Axis]  # those that a rule may test
+    grid: Grid | None  # of those axes, if there are any
+    candidates: list[Tests]  # from the tree's paths
+    sums: np.ndarray  # per row, what the objective adds up
+    chances: np.ndarray  # per row, the teacher's
+    information: float  # the nats that the teacher explains
+    noise: float  # the nats that it leaves
+    trust: float  # from 0 to 1, the part that a row's own class has in what is expected of it
+
+    @property
+    def is_small(self) -> bool:
+        return self.sample.stands_for.sum() < FEW_ROWS
+
+
+def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[str] = ()) -> Problem:
+    """`given` names the columns that the rules to start from test."""
+    reached = np.concatenate([np.empty(0, np.intp), *tree.levels()])
+    sizes = tree.weights[tree.splits["node"][reached]].sum(1).round(6)
+    by_size = reached[np.argsort(-sizes, kind="stable")]
+    bits = np.round((tree.splits["gain"] - tree.splits["penalty"])[reached] * sizes, 6)
+    gained = np.bincount(tree.splits["feature"][reached], bits + 1, len(sample.source.rows.features))
+    axes = all_axes = _axes(sample, tree, reached[np.argsort(-bits, kind="stable")], gained, controls)
+
+    pool, positive = Pool(sample), sample.positive.astype(np.float64)
+    total = sample.weights.sum() * entropy((sample.rate, 1 - sample.rate)) * log(2)
+    chances, importance, sure = positive, np.ones(len(axes)), reached
+    if not len(reached):
+        axes = []
+    elif sample.stands_for.sum() >= FEW_ROWS:
+        admitted, sure = screen(axes, sample, tree)
+        wanted = [*given, controls.required] if admitted else given
+        axes = [axis for axis in axes if axis in admitted or axis.feature.column.name in wanted]
+        if axes:
+            largest = tree.with_ancestors(by_size[np.isin(by_size, sure)][:SURE_SPLITS])
+            paths = [pool.rows(tuple(sorted(set(p)))) for p in pool.paths(tree, largest, axes).values()]
+            chances, importance = teach(Grid.of(axes), sample, paths)
+    likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
+    noise = min(-float(sample.weights @ np.log(likelihoods)), total)
+    # Where the classes are nearly certain they hold little noise, and details that the teacher has smoothed away.
+    trust = round((1 - noise / total) ** 2, 6)
+    expected = trust * positive + (1 - trust) * chances
+    sums = np.stack(
+        [sample.weights, sample.weights * expected, sample.weights * positive, sample.stands_for], 1
+    )
+
+    axes = _searched(axes, importance, gained, set(tree.splits["feature"][sure].tolist()), trust, controls)
+    paths_to = pool.paths(tree, tree.with_ancestors(by_size[:PATH_SPLITS]), axes) if axes else {}
+    ends = (path[-length:] for path in paths_to.values() for length in (2, controls.max_tests))
+    candidates = list(dict.fromkeys(tuple(sorted(set(end[-controls.max_tests :]))) for end in ends))
+    grid = Grid.of(axes) if axes else None
+    return Problem(
+        sample, controls, pool, all_axes, axes, grid, candidates, sums, chances, total - noise, noise, trust
+    )
+
+
+def _axes(
+    sample: Sample, tree: Nodes, splits: np.ndarray, gained: np.ndarray, controls: Controls
+) -> list[Axis]:
+    """`splits` are strongest first, and `gained` has what each feature gained in them."""
+    features, tested, axes = sample.source.rows.features, tree.splits["feature"][splits], []
+    first = np.array([feature.column.name == controls.required for feature in features], bool)
+    for number in np.sort(np.lexsort((-gained, ~first))[:SCREENED_AXES]).tolist():
+        name = features[number].column.name
+        order, step = controls.orders.get(name, Order.BOTH), controls.steps.get(name)
+        axes.append(axis_of(sample, tree, number, splits[tested == number], order, step))
+    return axes
+
+
+def _searched(
+    axes: list[Axis],
+    importance: np.ndarray,
+    gained: np.ndarray,
+    sure: set[int],
+    trust: float,
+    controls: Controls,
+) -> list[Axis]:
+    """The most important of those that the tree splits on, so that every condition has a split to cite."""
+    merits = {}
+    for axis, own in zip(axes, importance.tolist(), strict=False):
+        merit = own + trust * gained[axis.number] * (axis.number in sure)
+        if axis.feature.column.name == controls.required:
+            merit = np.inf
+        if gained[axis.number] and merit:
+            merits[axis] = round(merit, 6)
+    best = sorted(merits, key=lambda axis: -merits[axis])[: round(SEARCHED_AXES * (1 + trust))]
+    return [axis for axis in axes if axis in best]

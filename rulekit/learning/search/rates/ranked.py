@@ -1,0 +1,51 @@
+"""The ranked list: the most information gain for its size, with the highest rate first."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+from rulekit.learning.search.rates.moves import Search, falling
+from rulekit.learning.search.rates.objective import POSITIVE, ROWS, WEIGHT, Objective
+from rulekit.learning.search.rates.pool import Tests
+from rulekit.learning.search.rates.problem import Problem
+from rulekit.learning.search.rates.thresholds import place_thresholds
+
+# The price of a condition, in nats, is the greatest of three.
+BASE_PRICE, CHANCE_PRICE = (
+    0.8,
+    0.1,
+)  # what chance gives one: this, plus that times the root of what is in doubt
+CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
+LEAST_SHARE = 1 / 400  # of all the information, or a large table would get more rules than anyone reads
+SMALL_PRICE = 0.15  # times the root of the rows, for a table so small that its rules just describe it
+
+SCHEDULE = (2.0, 1.0)  # times the price, so that broad rules come first
+SWEEPS = 2
+ROUNDING, MOST_ROUNDING = 0.25, 2.0  # a round threshold may lose this part of the price, up to so many nats
+
+
+def price_of(problem: Problem) -> float:
+    if problem.is_small:
+        price = SMALL_PRICE * sqrt(problem.sample.weights.sum())
+    else:
+        in_doubt = problem.information * problem.noise / (problem.information + problem.noise)
+        chance = BASE_PRICE + CHANCE_PRICE * sqrt(in_doubt)
+        price = max(chance, CLASS_PRICE * problem.trust, LEAST_SHARE * problem.information)
+    return price * problem.controls.simplicity
+
+
+def ranked_list(problem: Problem, old: Sequence[Tests]) -> Search:
+    """The search, at its end. It starts from the `old` rules."""
+    price = price_of(problem)
+    search = Search(problem, Objective(False, price, problem.controls.min_rows), old)
+
+    def rates(rules: Sequence[Tests]) -> list[float | None]:
+        totals = search.listing_of(rules)[0].totals.tolist()
+        return [own[POSITIVE] / own[WEIGHT] if own[ROWS] else None for own in totals]
+
+    search.adopt(falling(old, rates)[: search.max_rules])
+    for factor in SCHEDULE[-1:] if old else SCHEDULE:
+        search.aim_at(search.objective._replace(price=factor * price))
+        search.improve(SWEEPS, thorough=factor == SCHEDULE[-1])
+    search.revise_all()
+    place_thresholds(search, min(ROUNDING * price, MOST_ROUNDING))
+    return search

@@ -1,0 +1,174 @@
+"""The one step of every move: given some tests, the best test to add to them, and the best place for the rule."""
+
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.learning.search.rates.axes import MISSING_BIN, SPECIAL_BIN, SWEEPS, Grid, Order, sweep
+from rulekit.learning.search.rates.objective import (
+    EXPECTED,
+    LEVEL,
+    NOWHERE,
+    ROWS,
+    SLACK,
+    SUMS,
+    WEIGHT,
+    Objective,
+    best_place,
+    list_loss,
+)
+from rulekit.tree.jit import inner, kernel
+
+PRIOR_WEIGHT = 5.0  # categories are sorted as if each had this many more rows at the usual rate
+GROUPING_COST = 0.15  # in conditions, for each nat that it takes to say which categories a test lists
+
+
+class Listing(NamedTuple):
+    """A list as the rows see it."""
+
+    sums: np.ndarray  # per row: WEIGHT, EXPECTED, POSITIVE and ROWS
+    level_of: np.ndarray  # per row
+    totals: np.ndarray  # per level, its rows' sums
+    levels: np.ndarray  # LEVEL
+    matched: np.ndarray  # scratch, like totals
+
+    @classmethod
+    def of(cls, sums: np.ndarray, level_of: np.ndarray, n_levels: int) -> "Listing":
+        """Its totals are for `tally` to fill in."""
+        shape = (n_levels, SUMS)
+        return cls(sums, level_of, np.zeros(shape), np.empty(n_levels, LEVEL), np.empty(shape))
+
+
+class Work(NamedTuple):
+    histogram: np.ndarray  # per bin and level, its rows' sums
+    sizes: np.ndarray  # per bin of one axis
+    keys: np.ndarray
+    bins: np.ndarray
+    chosen: np.ndarray  # the bins that pass the best test
+
+    @classmethod
+    def of(cls, grid: Grid, n_levels: int) -> "Work":
+        widest = int(grid.axes["n_bins"].max())
+        scratch = (np.empty(widest, kind) for kind in (np.float64, np.float64, np.int64, np.bool_))
+        return cls(np.empty((grid.n_bins, n_levels, SUMS)), *scratch)
+
+
+@inner
+def _clear(sums: np.ndarray) -> None:
+    for level in range(len(sums)):
+        for part in range(SUMS):
+            sums[level, part] = 0.0
+
+
+@inner
+def grouping_cost(listed: int, categories: int) -> float:
+    nats = -log(2.0)
+    for at in range(min(listed, categories - listed)):
+        nats += log((categories - at) / (at + 1))
+    return GROUPING_COST * max(nats, 0.0)
+
+
+@kernel
+def tally(objective: Objective, listing: Listing) -> float:
+    """Sum each level, and return the list's loss."""
+    for row in range(len(listing.level_of)):
+        for part in range(SUMS):
+            listing.totals[listing.level_of[row], part] += listing.sums[row, part]
+    return list_loss(objective, listing.totals, listing.levels)
+
+
+@kernel
+def trace(
+    objective: Objective, listing: Listing, rows: np.ndarray, ends: np.ndarray, losses: np.ndarray
+) -> int:
+    """The loss with one more rule that matches the first `ends[i]` of these rows. Returns the last position."""
+    _clear(listing.matched)
+    start, position = 0, NOWHERE
+    for at in range(len(ends)):
+        for row in rows[start : ends[at]]:
+            for part in range(SUMS):
+                listing.matched[listing.level_of[row], part] += listing.sums[row, part]
+        losses[at], position = best_place(objective, listing.totals, listing.levels, listing.matched)
+        start = ends[at]
+    return position
+
+
+@inner
+def _measure_bins(own: np.ndarray, whole: np.ndarray, work: Work) -> int:
+    """Each bin's rows, and how far its rate lies above that of its levels. Returns how many bins have rows."""
+    _clear(whole)
+    for cell in range(len(own)):
+        for level in range(len(whole)):
+            whole[level, WEIGHT] += own[cell, level, WEIGHT]
+            whole[level, EXPECTED] += own[cell, level, EXPECTED]
+    present = 0
+    for cell in range(len(own)):
+        weight = excess = 0.0
+        for level in range(len(whole)):
+            if own[cell, level, ROWS] > 0:
+                usual = whole[level, EXPECTED] / whole[level, WEIGHT]
+                excess += own[cell, level, EXPECTED] - usual * own[cell, level, WEIGHT]
+                weight += own[cell, level, WEIGHT]
+        work.sizes[cell], work.keys[cell] = weight, excess / (weight + PRIOR_WEIGHT)
+        present += weight > 0
+    return present
+
+
+@kernel
+def scan(
+    objective: Objective, listing: Listing, grid: Grid, rows: np.ndarray, allowed: np.ndarray, work: Work
+) -> tuple[float, int, int]:
+    """The best test of an allowed axis for a new rule that so far matches these rows.
+
+    Returns the list's loss, the rule's position and the axis, and leaves the test's bins in `work.chosen`.
+    """
+    histogram, matched = work.histogram, listing.matched
+    for cell in range(len(histogram)):
+        _clear(histogram[cell])
+    for row in rows:
+        level, sums = listing.level_of[row], listing.sums[row]
+        weight, expected, positive, count = sums[0], sums[1], sums[2], sums[3]
+        for number in range(len(grid.axes)):
+            cell = histogram[grid.cells[row, number], level]
+            cell[0] += weight
+            cell[1] += expected
+            cell[2] += positive
+            cell[3] += count
+
+    least, best_loss, best_position, best_axis = inf, inf, NOWHERE, NOWHERE
+    for number in range(len(grid.axes)):
+        if not allowed[number]:
+            continue
+        axis = grid.axes[number]
+        own = histogram[axis.first : axis.first + axis.n_bins]
+        present = _measure_bins(own, matched, work)
+        last_ordinary = axis.n_bins + SPECIAL_BIN - 1
+        has_special = work.sizes[axis.n_bins + SPECIAL_BIN] > 0
+        for way in range(SWEEPS):
+            length = sweep(axis, way, work.sizes[axis.n_bins + MISSING_BIN] > 0, work.keys, work.bins)
+            if has_special and length and work.bins[length - 1] in (0, last_ordinary):
+                length -= 1  # no threshold passes every ordinary number
+            _clear(matched)
+            listed = taken = 0
+            for at in range(length):
+                if work.sizes[work.bins[at]] == 0:
+                    continue
+                listed += 1
+                if listed == present:
+                    break
+                for level in range(len(matched)):
+                    for part in range(SUMS):
+                        matched[level, part] += own[work.bins[at], level, part]
+                loss, position = best_place(objective, listing.totals, listing.levels, matched)
+                total = loss
+                if total < least and axis.order == Order.NONE:
+                    total += objective.price * grouping_cost(listed, present)
+                if total < least - SLACK:
+                    least, best_loss, best_position, best_axis, taken = total, loss, position, number, at + 1
+            if taken:
+                for cell in range(axis.n_bins):
+                    work.chosen[cell] = False
+                for at in range(taken):
+                    work.chosen[work.bins[at]] = work.sizes[work.bins[at]] > 0 or axis.order != Order.NONE
+    return best_loss, best_position, best_axis
