@@ -40,6 +40,7 @@ class NewValues:
         return {
             column: dict(sorted(counts.items(), key=lambda pair: (-pair[1], format_value(pair[0]))))
             for column, counts in self._found.items()
+            if counts
         }
 
 

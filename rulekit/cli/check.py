@@ -8,13 +8,21 @@ from typing import Annotated, Any
 import typer
 
 from rulekit.cli.inputs import reading_options
-from rulekit.cli.sql import RuleFile
+from rulekit.cli.sql import Columns, RuleFile, pairs
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
-def _limit(help: str) -> Any:
-    return typer.Option(metavar="X", help=help)
+def _column(help: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=help, rich_help_panel="Groups and weights")
+
+
+def _bound(help: str, *flag: str) -> Any:
+    return typer.Option(*flag, metavar="" if flag else "X", help=help, rich_help_panel="Limits on a figure")
+
+
+def _change(help: str) -> Any:
+    return typer.Option(metavar="X", help=help, rich_help_panel="Limits on a clear change since learning")
 
 
 @reading_options
@@ -23,9 +31,17 @@ def command(
     data: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="The new rows, with or without their classes.")
     ] = None,
+    sensible: Annotated[
+        bool,
+        typer.Option("--sensible", help="Use a sensible set of limits: fail if the verdict names a change."),
+    ] = False,
     db: Annotated[str | None, typer.Option(metavar="URL", help="Count in this database instead.")] = None,
     table: Annotated[str | None, typer.Option(help="With --db: the table or schema.table.")] = None,
     query: Annotated[str | None, typer.Option(metavar="SQL", help="With --db: a SELECT of the rows.")] = None,
+    column: Columns = None,
+    name_case: Annotated[
+        str | None, typer.Option(help="keep, upper or lower: for tables created without quoted names.")
+    ] = None,
     as_json: AsJson = False,
     out: Annotated[
         Path | None, typer.Option(help="Write a copy of the rules with these rows' figures.")
@@ -33,45 +49,65 @@ def command(
     force: Annotated[
         bool, typer.Option("--force", help="Let --out replace a file that holds edits.")
     ] = False,
-    max_psi: Annotated[float | None, _limit("Fail if the rules' shares have drifted more.")] = None,
-    min_accuracy: Annotated[float | None, _limit("Fail below this accuracy, from 0 to 1.")] = None,
-    min_balanced_accuracy: Annotated[float | None, _limit("Fail below this balanced accuracy.")] = None,
-    max_drop: Annotated[
-        float | None, _limit("Fail if a rule's confidence has clearly fallen by more.")
+    by: Annotated[str | None, _column("Give the figures for each of its values, or months.")] = None,
+    weights: Annotated[str | None, _column("Each row's weight. By default as in learning.")] = None,
+    frequency: Annotated[
+        str | None, _column("How many rows each stands for. By default as in learning.")
     ] = None,
-    max_unseen: Annotated[float | None, _limit("Fail if unseen values fill more of a column.")] = None,
-    no_dead_rules: Annotated[
-        bool, typer.Option("--no-dead-rules", help="Fail if a rule can never fire.")
-    ] = False,
+    amounts: Annotated[list[str] | None, _column("Sum and average it per rule. Repeatable.")] = None,
+    max_volume_change: Annotated[float | None, _change("A rule's share of the rows, as a factor: 2.")] = None,
+    max_rate_change: Annotated[float | None, _change("A rule's rate, as a factor: 1.4.")] = None,
+    max_flagged_change: Annotated[float | None, _change("The share flagged, as a factor: 1.5.")] = None,
+    max_precision_drop: Annotated[float | None, _change("The fall in precision: 0.1.")] = None,
+    max_auc_drop: Annotated[float | None, _change("The fall in AUC: 0.05.")] = None,
+    max_gaps: Annotated[float | None, _change("The rise in a tested column's share of gaps: 0.1.")] = None,
+    max_drift: Annotated[float | None, _change("A tested column's PSI: 0.25.")] = None,
+    max_flagged: Annotated[float | None, _bound("Fail if a larger share of the rows is flagged.")] = None,
+    min_precision: Annotated[float | None, _bound("Fail below this precision, from 0 to 1.")] = None,
+    min_auc: Annotated[float | None, _bound("Fail below this AUC.")] = None,
+    min_accuracy: Annotated[float | None, _bound("Fail below this accuracy, from 0 to 1.")] = None,
+    min_balanced_accuracy: Annotated[float | None, _bound("Fail below this balanced accuracy.")] = None,
+    max_psi: Annotated[float | None, _bound("Fail if the rules' shares have drifted more.")] = None,
+    max_drop: Annotated[
+        float | None, _bound("Fail if a rule's confidence has clearly fallen by more.")
+    ] = None,
+    max_unseen: Annotated[float | None, _bound("Fail if unseen values fill more of a column.")] = None,
+    no_dead_rules: Annotated[bool, _bound("Fail if a rule can never fire.", "--no-dead-rules")] = False,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Compare the rules on new rows with their learning figures. Exits 1 if a limit is passed."""
-    from rulekit.analysis.evaluate import evaluate_batches
+    """Say whether the rules still work on new rows, and what has changed. Exits 1 if a limit is passed."""
+    arguments = dict(locals())
     from rulekit.analysis.limits import Limits
+    from rulekit.analysis.request import Request
     from rulekit.errors import OptionError
     from rulekit.export.rulefile import is_edited, load
 
     if (data is None) == (db is None) or (db is None and (table or query)):
         raise OptionError("Give either a file of rows, or --db with --table or --query.")
-    limits = Limits(max_psi, min_accuracy, min_balanced_accuracy, max_drop, max_unseen, no_dead_rules)
+    limits = {name: arguments[name] for name in Limits.__dataclass_fields__}
+    Limits(**limits)  # a mistake in one is told before the rows are read
     if out is not None and out.is_file() and not force and is_edited(out):
         raise OptionError(
             f"{out} is not a rule file as learned, so it may hold your work. Add --force to replace it."
         )
     ruleset = load(rules)
+    options = {name: arguments[name] for name in ("by", "weights", "frequency", "amounts", "name_case")}
+    request = Request.of(ruleset, options | {"columns": pairs("--column", column)})
     if data is None:
         from rulekit.database.connect.table import SqlTable
         from rulekit.database.counting.check import evaluate_table
 
-        evaluation = evaluate_table(ruleset, SqlTable(db, table, query=query))
+        evaluation = evaluate_table(
+            ruleset, SqlTable(db, table and request.cased(table), query=query), request
+        )
     else:
-        from rulekit.io.read import Reader, Reading
+        from rulekit.analysis.batches import evaluate_file
+        from rulekit.io.reader import Reading
 
-        with Reader(data, Reading(**reading), ruleset.used_columns, [ruleset.target]) as reader:
-            evaluation = evaluate_batches(ruleset, (frame for frame, _ in reader.batches(whole=False)))
+        evaluation = evaluate_file(ruleset, data, request, Reading(**reading), recount=out is not None)
 
-    failures = list(limits.failures(evaluation))
+    failures = evaluation.failures(**limits)
     if out is not None:
         evaluation.refreshed().to_yaml(out)
     print(json.dumps(evaluation.to_dict() | {"failures": failures}, indent=2) if as_json else evaluation)

@@ -13,7 +13,9 @@ import pytest
 from sklearn import metrics
 
 import rulekit
-from rulekit.analysis.evaluate import evaluate_batches, psi
+from rulekit.analysis.batches import evaluate_batches
+from rulekit.analysis.chance import psi
+from rulekit.analysis.request import Request
 from rulekit.errors import DataError
 from rulekit.export.rulefile import loads
 from rulekit.model.regions import never_firing, overlaps
@@ -68,7 +70,7 @@ def test_scores_equal_scikit_learns(rules, frame):
         result.to_frame().set_index("rule")["rows"].to_dict()
         == rules.apply(new)["rule"].value_counts().to_dict()
     )
-    assert evaluate_batches(rules, [new[:7], new[7:7], new[7:]]) == result
+    assert evaluate_batches(rules, [new[:7], new[7:7], new[7:]], Request()) == result
 
 
 def test_psi():
@@ -160,7 +162,7 @@ def test_check_notices_what_has_changed(cli, files, frame, tmp_path):
     changed.to_csv(tmp_path / "new.csv", index=False)
     result = cli("check", files[0], tmp_path / "new.csv", "--max-drop", 0.2, "--max-unseen", 0.05)
     assert result.status == 1 and "fell from" in result.err and "fill 0.1 of 'contract'" in result.err
-    assert "clearly lower" in result.out and "Unseen categories in contract: weekly, in 10.0%" in result.out
+    assert "Precision fell" in result.out and "Unseen categories in contract: weekly, in 10.0%" in result.out
 
 
 def test_check_counts_in_a_database(cli, files, rules, frame, tmp_path):

@@ -1,11 +1,20 @@
 """Applying rules inside an engine, which returns only counts. Any dialect of the exporter will do."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from rulekit.analysis.evaluate import Evaluation, from_counts
+from rulekit.analysis.batches import FREQUENCY_RULE, WEIGHT_RULE, unfit
+from rulekit.analysis.evaluate import Evaluation, evaluation_of
+from rulekit.analysis.recount import together
+from rulekit.analysis.request import Request, number_column
+from rulekit.analysis.tally import ROWS, SQUARED_WEIGHTS, WEIGHTS, Sum, Tally
 from rulekit.data.conform import absent
 from rulekit.database.connect.drivers import Database
 from rulekit.database.connect.opening import opened
@@ -13,12 +22,15 @@ from rulekit.database.connect.table import as_table
 from rulekit.errors import DataError
 from rulekit.export.sql import Operand, quote_name
 from rulekit.export.sql.names import identity
-from rulekit.model.columns import Value, format_value
+from rulekit.export.sql.quoting import number
+from rulekit.model.columns import Column, Vector, format_value
+from rulekit.model.counts import Labelled, RuleCounts, count_rules
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.ruleset import Condition, RuleSet
 
 RULES_PER_QUERY = 250  # Spark plans a CASE of 1,000 rules, and runs out of memory on 5,000
-LISTED_NEW = 1000  # per column: the commonest
+COLUMNS_PER_QUERY = 3  # their bins are crossed, which gives a few thousand rows at most
+TESTS_PER_WORD = 30  # so that a word fits any engine's plain integer
 
 
 def deciders(ruleset: RuleSet, operands: Mapping[str, Operand]) -> Iterator[str]:
@@ -38,86 +50,278 @@ def deciders(ruleset: RuleSet, operands: Mapping[str, Operand]) -> Iterator[str]
         yield f"CASE {' '.join(arms)} ELSE -1 END"
 
 
-def evaluate_table(ruleset: RuleSet, table: Any) -> Evaluation:
+def evaluate_table(ruleset: RuleSet, table: Any, request: Request) -> Evaluation:
     """`RuleSet.evaluate` for a SqlTable or a Spark DataFrame."""
-    counts, met = _count(ruleset, table)
-    return from_counts(ruleset, counts.tolist(), met)
+    with _counter(ruleset, table, request) as counter:
+        counter.count_rules()
+        counter.count_columns(list(counter.tally.edges))
+    return evaluation_of(counter.tally, partial(_count_conditions, ruleset, table, request))
 
 
 def count_test(ruleset: RuleSet, table: Any) -> np.ndarray:
     """A test table's rows per rule (the default last) and class."""
-    counts, met = _count(ruleset, table)
-    name = ruleset.target.name
+    with _counter(ruleset, table, Request(weights="", amounts=())) as counter:
+        counter.count_rules()
+    tally, name = counter.tally, ruleset.target.name
+    counts = np.rint(tally.of().get(ROWS, np.zeros(tally.shape))).astype(np.int64).reshape(tally.shape)
     if strange := counts[:, -2].sum():
         raise DataError(
             f"{strange:,} test rows have a class that no learning row has, such as "
-            f"{format_value(next(iter(met[name])))!r}. Correct those rows or leave them out."
+            f"{format_value(next(iter(tally.new_values.commonest_first()[name])))!r}. "
+            "Correct those rows or leave them out."
         )
     if not counts[:, :-2].any():
         raise DataError(f"No test row has a value in {name!r}. Give rows whose class is known.")
     return counts[:, :-2]
 
 
-def _count(ruleset: RuleSet, table: Any) -> tuple[np.ndarray, dict[str, dict[Value, int]]]:
-    """Rows per rule and class, then any other class, then none; and the categories never seen in learning."""
-    target, n_classes = ruleset.target, len(ruleset.classes)
-    with opened(as_table(table), known=(*ruleset.used_columns, target)) as (database, source, _):
-        dialect, types = database.dialect, database.column_types(source)
-        present = {identity(name, dialect): name for name in types}
-        operands = {}
-        for column in (*ruleset.used_columns, target):
-            if name := present.get(identity(column.name, dialect)):
-                operands[column.name] = Operand(column, f"s.{quote_name(name, dialect)}", dialect)
-            elif column is not target:
-                raise absent(column.name, types)
-        label = _label(operands[target.name]) if target.name in operands else str(n_classes + 1)
-        coded = [operand for operand in operands.values() if operand.column.categories is not None]
-        flags = [f"CASE WHEN {_is_new(operand)} THEN 1 ELSE 0 END" for operand in coded]
-        flags += [f"CASE WHEN {test} THEN 1 ELSE 0 END" for o in operands.values() if (test := o.unreadable)]
+def _count_conditions(ruleset: RuleSet, table: Any, request: Request) -> RuleCounts:
+    with _counter(ruleset, table, replace(request, by=None)) as counter:
+        return counter.count_conditions()
 
-        counts = np.zeros((len(ruleset.all_rules), n_classes + 2), np.int64)
-        for position in deciders(ruleset, operands):
-            items = ", ".join(f"{sql} AS k{at}" for at, sql in enumerate([position, label, *flags]))
-            sums = "".join(f", SUM(k{at + 2})" for at in range(len(flags)))
-            found = database.rows(
-                f"SELECT k0, k1, COUNT(*){sums} FROM (SELECT {items} FROM {source} s) r GROUP BY k0, k1"
-            )
-            rows = np.array(found, object).astype(np.int64).reshape(-1, len(flags) + 3)
-            np.add.at(counts, (rows[:, 0], rows[:, 1]), rows[:, 2])
-        counts[-1] = np.bincount(rows[:, 1], rows[:, 2], n_classes + 2) - counts[:-1].sum(0)
-        flagged = rows[:, 3:].sum(0).tolist()
-        for operand, n in zip(
-            (o for o in operands.values() if o.unreadable), flagged[len(coded) :], strict=True
-        ):
-            if n:
+
+@contextmanager
+def _counter(ruleset: RuleSet, table: Any, request: Request) -> Iterator["_Counter"]:
+    known = [replace(column, name=request.name_in_data(column.name)) for column in request.wanted(ruleset)]
+    with opened(as_table(table), known=known[: len(ruleset.used_columns) + 1]) as found:
+        yield _Counter(ruleset, found.database, found.source, request)
+
+
+class _Grouped(NamedTuple):
+    """Some rows of a result."""
+
+    groups: np.ndarray  # the number of each one's key in `by`
+    keys: list[pd.Series]
+    rows: np.ndarray
+    sums: list[np.ndarray]
+
+
+class _Counter:
+    def __init__(self, ruleset: RuleSet, database: Database, source: str, request: Request) -> None:
+        self.ruleset, self.database, self.source, self.dialect = ruleset, database, source, database.dialect
+        types = database.column_types(source)
+        self.cells: dict[str, str] = {}  # by the rules' name: the SQL that refers to the column
+        self.types: dict[str, str] = {}
+        for column in request.wanted(ruleset):
+            if (name := self._find(request.name_in_data(column.name), list(types))) is not None:
+                self.cells[column.name] = f"s.{quote_name(name, self.dialect)}"
+                self.types[column.name] = types[name]
+            elif column in ruleset.used_columns:
+                raise absent(request.name_in_data(column.name), types)
+        self.request = request.settled(ruleset, self.cells, types)
+        self.tally = Tally(ruleset, self.request)
+        self.operands = {column.name: self._operand(column) for column in ruleset.used_columns}
+        frequency = self.request.frequency
+        self.times = self._number(frequency) if frequency else "1"
+
+    def _find(self, name: str, present: Sequence[str]) -> str | None:
+        """A table that was created without quoted names has them all in one letter case."""
+        same = [other for other in present if identity(other, self.dialect) == identity(name, self.dialect)]
+        return next(iter(same or [other for other in present if other in (name.upper(), name.lower())]), None)
+
+    def _operand(self, column: Column) -> Operand:
+        return Operand(column, self.cells[column.name], self.dialect)
+
+    def _number(self, name: str) -> str:
+        """NULL where it has no value."""
+        operand = self._operand(number_column(self.ruleset, name))
+        return f"CASE WHEN {operand.test(Predicate(name, 'is not missing'))} THEN {operand.value} END"
+
+    def _group(self) -> str:
+        """Times are cut to days here, and days are gathered into months afterwards."""
+        if not (name := self.request.by):
+            return "0"
+        x, learned = self.cells[name], self.ruleset.by_name.get(name)
+        if learned and learned.type in ("date", "datetime"):
+            operand = self._operand(replace(learned, type="date", zoned=False))
+            return f"CASE WHEN {operand.test(Predicate(name, 'is not missing'))} THEN {operand.value} END"
+        if self.dialect.untyped:
+            return f"iif({x} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*', substr({x}, 1, 10), {x})"
+        if re.search(r"date|timestamp", self.types[name]) and "enum" not in self.types[name]:
+            return self.dialect.date.format(x=x)
+        return self.database.exactly(x, self.types[name])
+
+    def _grouped(
+        self,
+        keys: Sequence[str],
+        values: Sequence[str] = (),
+        where: str = "1 = 1",
+        unread: Sequence[str] = (),
+    ) -> Iterator[_Grouped]:
+        """The rows, and the sum of each value, per group and key. `unread` are keys that are not fetched."""
+        items = [self._group(), *keys, *unread, self.times, *values]
+        names = [f"rulekit_{at}" for at in range(len(items))]
+        times, *summed = names[-len(values) - 1 :]
+        inner = ", ".join(f"{item} AS {name}" for item, name in zip(items, names, strict=True))
+        sums = [f"SUM({times})", *(f"SUM({times} * {name})" for name in summed)]
+        sql = (
+            f"SELECT {', '.join([*names[: len(keys) + 1], *sums])} "
+            f"FROM (SELECT {inner} FROM {self.source} s WHERE {where}) r "
+            f"GROUP BY {', '.join(names[: -len(values) - 1])}"
+        )
+        with closing(self.database.frames(sql)) as frames:
+            for frame in frames:
+                group, *found = (series for _, series in frame.items())
+                rows, *totals = (series.to_numpy(np.float64, na_value=0) for series in found[len(keys) :])
+                groups = self.tally.keys(_decoded(group) if self.request.by else None, len(frame))
+                yield _Grouped(groups, found[: len(keys)], rows, totals)
+
+    def count_rules(self) -> None:
+        sums, faults = self._sums(), self._faults()
+        self._refuse(faults)
+        other_classes = False
+        for query, position in enumerate(deciders(self.ruleset, self.operands)):
+            for groups, keys, rows, totals in self._grouped([position, self._label()], list(sums.values())):
+                positions, classes = (key.to_numpy(np.int64) for key in keys)
+                other_classes |= bool((classes == len(self.ruleset.classes)).any())
+                for name, values in zip([ROWS, *sums], [rows, *totals], strict=True):
+                    if query:  # the first query left these rules' rows to the default
+                        values = np.where(positions >= 0, values, 0)
+                        self.tally.add_cells(name, groups, np.full_like(positions, -1), classes, -values)
+                    self.tally.add_cells(name, groups, positions, classes, values)
+        if other_classes:
+            self._count_unknown(self.ruleset.target)
+
+    def _sums(self) -> dict[Sum, str]:
+        sums = {}
+        if self.request.weights:
+            weight = self._number(self.request.weights)
+            sums |= {WEIGHTS: weight, SQUARED_WEIGHTS: f"({weight}) * ({weight})"}
+        for name in self.request.amounts or ():
+            amount = self._number(name)
+            finite = f"ABS({amount}) < {number(1e308, self.dialect)}"
+            sums[Sum("sum", name)] = f"CASE WHEN {finite} THEN {amount} ELSE 0 END"
+            sums[Sum("count", name)] = f"CASE WHEN {finite} THEN 1 ELSE 0 END"
+        return sums
+
+    def _faults(self) -> list["_Fault"]:
+        request, target, faults = self.request, self.ruleset.target, []
+        numbers = filter(None, (request.weights, request.frequency, *(request.amounts or ())))
+        columns = [*self.ruleset.used_columns, *(number_column(self.ruleset, name) for name in numbers)]
+        if target.name in self.cells:
+            columns.append(target if target.above is None else number_column(self.ruleset, target.name))
+        for column in columns:
+            if test := self._operand(column).unreadable:
+                faults.append(_Fault(f"CASE WHEN {test} THEN 1 ELSE 0 END", column, None))
+        for name, rule in ((request.weights, WEIGHT_RULE), (request.frequency, FREQUENCY_RULE)):
+            if name:
+                x = self._number(name)
+                fit = f"{x} >= 0 AND {x} < {number(1e308, self.dialect)}"
+                if rule == FREQUENCY_RULE:
+                    fit += f" AND {x} = " + (
+                        f"CAST({x} AS INTEGER)" if self.dialect.untyped else f"FLOOR({x})"
+                    )
+                faults.append(_Fault(f"CASE WHEN {fit} THEN 0 ELSE 1 END", Column(name, "number"), rule))
+        return faults
+
+    def _refuse(self, faults: Sequence["_Fault"]) -> None:
+        if not faults:
+            return
+        (found,) = self.database.rows(
+            f"SELECT {', '.join(f'SUM({f.sql})' for f in faults)} FROM {self.source} s"
+        )
+        for (_, column, rule), rows in zip(faults, found, strict=True):
+            if rows and rule:
+                raise unfit(column.name, rule, f"something else in {int(rows):,} of them")
+            if rows:
                 raise DataError(
-                    f"In {n:,} of the rows, {operand.column.name!r} holds text that {dialect.title} would "
-                    f"misread as a value of type {operand.column.type}. Convert the column."
+                    f"In {int(rows):,} of the rows, {column.name!r} holds text that {self.dialect.title} would "
+                    f"misread as a value of type {column.type}. Convert the column."
                 )
-        met = {
-            o.column.name: _new_categories(database, source, o)
-            for o, n in zip(coded, flagged, strict=False)
-            if n
-        }
-    return counts, met
+
+    def _label(self) -> str:
+        """Each row's class; then one number for any other class, and one for none."""
+        target, n_classes = self.ruleset.target, len(self.ruleset.classes)
+        if target.name not in self.cells:
+            return str(n_classes + 1)
+        if target.above is None:
+            operand = self._operand(target)
+            tests = [Predicate(target.name, "in", None, (label,)) for label in self.ruleset.classes]
+        else:
+            operand = self._operand(number_column(self.ruleset, target.name))
+            tests = [
+                Predicate(target.name, ">" if label else "<=", target.above) for label in self.ruleset.classes
+            ]
+        arms = " ".join(f"WHEN {operand.test(test)} THEN {at}" for at, test in enumerate(tests))
+        missing = operand.test(Predicate(target.name, "is missing"))
+        return f"CASE WHEN {missing} THEN {n_classes + 1} {arms} ELSE {n_classes} END"
+
+    def count_columns(self, names: Sequence[str]) -> None:
+        unknown = set()
+        for first in range(0, len(names), COLUMNS_PER_QUERY):
+            own = names[first : first + COLUMNS_PER_QUERY]
+            for groups, keys, rows, _ in self._grouped([self._bin(name) for name in own]):
+                for name, key in zip(own, keys, strict=True):
+                    bins = key.to_numpy(np.int64)
+                    if (bins < 0).any():
+                        unknown.add(name)
+                    self.tally.add_bins(
+                        name, groups, np.where(bins < 0, len(self.tally.edges[name]), bins), rows
+                    )
+        for name in names:
+            if name in unknown:
+                self._count_unknown(self.ruleset.by_name[name])
+
+    def _bin(self, name: str) -> str:
+        """As model.distribution.bins_of gives it, but -1 for a value that is none of the categories."""
+        column, edges = self.ruleset.by_name[name], self.tally.edges[name]
+        operand = self._operand(replace(column, special=()))  # a special code falls in a bin like any number
+        arms = {len(edges) + 1: Predicate(name, "is missing")}
+        if column.categories is None:
+            arms |= {at: Predicate(name, "<=", edge) for at, edge in enumerate(edges)}
+        else:
+            arms |= {at: Predicate(name, "in", None, (e,)) for at, e in enumerate(edges) if e in column.codes}
+            arms[-1] = Predicate(name, "not in", None, column.categories)
+        whens = " ".join(f"WHEN {operand.test(test)} THEN {at}" for at, test in arms.items())
+        return f"CASE {whens} ELSE {len(edges)} END"
+
+    def _count_unknown(self, column: Column) -> None:
+        """The cell's own text is fetched. What the engine compares may be bytes in an encoding of its own."""
+        operand = self._operand(column)
+        unknown = operand.test(Predicate(column.name, "not in", None, column.categories or ()))
+        cell = self.database.exactly(operand.sql, self.types[column.name])
+        for groups, (cells,), rows, _ in self._grouped([cell], where=unknown, unread=[operand.value]):
+            self.tally.add_unknown(column, groups, _decoded(cells), rows)
+
+    def count_conditions(self) -> RuleCounts:
+        """The rows are grouped by which tests they pass, a bit for each, and those groups are counted in memory."""
+        rules, target = self.ruleset.rules, self.ruleset.target
+        tests = {test.key: test for rule in rules for test in rule.conditions}
+        flags = {key: Column(str(at), "integer") for at, key in enumerate(tests)}
+        on_flags = [
+            replace(
+                rule, conditions=tuple(Condition(flags[test.key].name, ">", 0) for test in rule.conditions)
+            )
+            for rule in rules
+        ]
+        bits = [
+            f"CASE WHEN {self.operands[test.column].test(test)} THEN {1 << at % TESTS_PER_WORD} ELSE 0 END"
+            for at, test in enumerate(tests.values())
+        ]
+        words = [" + ".join(bits[at : at + TESTS_PER_WORD]) for at in range(0, len(bits), TESTS_PER_WORD)]
+        details = None
+        for _, keys, rows, _ in self._grouped([self._label(), *words]):
+            classes, *found = (key.to_numpy(np.int64) for key in keys)
+            known = classes < len(self.ruleset.classes)
+            vectors = {
+                flag.name: Vector(flag, found[at // TESTS_PER_WORD][known] >> at % TESTS_PER_WORD & 1, None)
+                for at, flag in enumerate(flags.values())
+            }
+            labelled = Labelled(vectors, Vector(target, classes[known], None), frequency=rows[known])
+            details = together(rules, details, count_rules(on_flags, labelled))
+        if details is None:
+            raise DataError("The table has no rows to count.")
+        return details
 
 
-def _label(target: Operand) -> str:
-    column, n_classes = target.column, len(target.column.categories or ())
-    tests = [Predicate(column.name, "in", None, (label,)) for label in column.categories or ()]
-    arms = " ".join(f"WHEN {target.test(test)} THEN {at}" for at, test in enumerate(tests))
-    missing = target.test(Predicate(column.name, "is missing"))
-    return f"CASE WHEN {missing} THEN {n_classes + 1} {arms} ELSE {n_classes} END"
+class _Fault(NamedTuple):
+    sql: str  # 1 for a row that has it
+    column: Column
+    rule: str | None  # what a weight or frequency must be; None for text that the engine would misread
 
 
-def _is_new(operand: Operand) -> str:
-    return operand.test(Predicate(operand.column.name, "not in", None, operand.column.categories or ()))
-
-
-def _new_categories(database: Database, source: str, operand: Operand) -> dict[Value, int]:
-    values = f"SELECT {operand.value} AS v FROM {source} s WHERE {_is_new(operand)}"
-    place = "ROW_NUMBER() OVER (ORDER BY COUNT(*) DESC, v)"  # not every dialect has LIMIT
-    ranked = f"SELECT v, COUNT(*) AS n, {place} AS place FROM ({values}) r GROUP BY v"
-    found = database.rows(f"SELECT v, n FROM ({ranked}) r WHERE place <= {LISTED_NEW} ORDER BY place")
-    # MySQL compares text as bytes.
-    return {value.decode() if isinstance(value, bytes) else value: int(rows) for value, rows in found}
+def _decoded(cells: pd.Series) -> pd.Series:
+    """Some drivers give a binary or fixed-width column as bytes."""
+    if cells.dtype != object:
+        return cells
+    return cells.map(lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else cell)
