@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class RulekitError(Exception):
     """Base of every error raised on purpose."""
 
+    def __reduce__(self) -> tuple:
+        """Pickle without calling __init__ again, whose arguments a subclass may have changed."""
+        return type(self).__new__, (type(self),), {**vars(self), "args": self.args}
+
 
 class DataError(RulekitError, ValueError):
     """A table, file or value cannot be used as it is."""

@@ -74,10 +74,7 @@ def written_out(table: Table) -> Table:
     """
     if table.frequency is None:
         return table
-    if (total := np.ceil(table.frequency).sum()) > MAX_FREQUENCY:
-        raise DataError(
-            f"The frequencies add up to {total:.3g} rows. Scale them to {MAX_FREQUENCY:.0e} at most."
-        )
+    check_total_frequency(total := np.ceil(table.frequency).sum())
     whole = np.ceil(table.frequency).astype(np.int64)
     if (whole != table.frequency).any():
         table = replace(
@@ -92,6 +89,13 @@ def written_out(table: Table) -> Table:
     least, spare = np.divmod(whole, repeats)
     turn = np.arange(len(rows)) - offsets(repeats)[rows]
     return replace(table.take(rows), frequency=(least[rows] + (turn < spare[rows])).astype(np.float64))
+
+
+def check_total_frequency(total: float) -> None:
+    if total > MAX_FREQUENCY:
+        raise DataError(
+            f"The frequencies add up to {total:.3g} rows. Scale them to {MAX_FREQUENCY:.0e} at most."
+        )
 
 
 def frequency_of(table: Table) -> np.ndarray | None:

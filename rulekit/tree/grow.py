@@ -25,7 +25,7 @@ from rulekit.tree.nodes import (
     Origin,
     offsets,
 )
-from rulekit.tree.scores import COMMONEST, HEAVIEST, SCORE, Search, Treatment
+from rulekit.tree.scores import COMMONEST, SCORE, Search, Treatment
 from rulekit.tree.search import Routes, Weights, score_lists
 from rulekit.tree.trace import trace_cuts
 
@@ -203,7 +203,7 @@ class _Grower:
         for at, plan in self.planned.items():
             split = splits[at]
             split.origin, split.kind, split.cut = Origin.LOOKAHEAD, self.kinds[plan.feature], plan.cut
-            split.missing = COMMONEST if split.missing == COMMONEST else HEAVIEST
+            split.missing = COMMONEST if split.missing == COMMONEST else plan.missing
         if planned or self.guide is not None:  # its own gain did not choose it, so that pays nothing
             splits["penalty"][splits["origin"] == Origin.LOOKAHEAD.value] = 0.0
         return splits, won, rivals[nodes]

@@ -5,15 +5,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, cached_property, update_wrapper
+from inspect import signature
 from pathlib import Path
 from threading import current_thread
+from time import perf_counter
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.errors import NumbaError
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -23,6 +27,13 @@ THREADS = min(numba.config.NUMBA_NUM_THREADS, 16)
 _THREAD_NAME = "rulekit-worker"
 PARALLEL_WORK = 100_000  # fewer cells than this are done before another thread wakes
 
+PLAIN_CELLS = 250
+PLAIN_SECONDS = 1.0
+_plain_seconds = 0.0
+# With NUMBA_DISABLE_JIT=1 every kernel stays Python, to be stepped through.
+_plainly = ContextVar("plainly", default=bool(numba.config.DISABLE_JIT))
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from rulekit([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -65,16 +76,71 @@ def edition(path: Path) -> str:
     return f"{crc32(b''.join(map(_source, reached_sources(path)))):08x}"
 
 
+class Kernel:
+    """A function that Python calls, compiled on its first use and kept in Numba's cache."""
+
+    loaded = False  # whether this process has compiled or loaded any kernel yet
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.plain = np.errstate(all="ignore")(function)  # compiled arithmetic does not warn either
+        function.__qualname__ += f"_{edition(Path(function.__code__.co_filename))}"
+        update_wrapper(self, function)
+        self._function = function
+
+    @cached_property
+    def compiled(self) -> Any:
+        try:
+            return numba.njit(self._function, cache=True, **_OPTIONS)
+        except RuntimeError:  # no folder can be written, so compile on each run
+            return numba.njit(self._function, **_OPTIONS)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if _plainly.get():
+            return self.plain(*arguments, **named)
+        Kernel.loaded = True
+        try:
+            return self.compiled(*arguments, **named)
+        except Exception as error:
+            bound = signature(self._function).bind(*arguments, **named)
+            types = tuple(map(numba.typeof, bound.args))
+            ran = types in self.compiled.signatures and not isinstance(error, OSError)
+            if ran or isinstance(error, MemoryError | NumbaError):
+                raise
+        self._mend_cache(types)
+        return self.compiled(*arguments, **named)
+
+    def _mend_cache(self, types: tuple) -> None:
+        """Its files are broken, or cannot be read or written. Replace them if possible, or else do without."""
+        try:
+            for path in Path(self.compiled.stats.cache_path).glob(f"*{self._function.__qualname__}*"):
+                path.unlink(missing_ok=True)
+            self.compiled.compile(types)
+        except OSError:
+            if types not in self.compiled.signatures:
+                self.compiled = numba.njit(self._function, **_OPTIONS)
+
+
 def kernel(function: F) -> F:
-    """A compiled function that Python calls. With NUMBA_DISABLE_JIT=1 it stays Python, to be stepped through."""
-    if numba.config.DISABLE_JIT:
-        return np.errstate(all="ignore")(function)  # compiled arithmetic does not warn either
-    function.__qualname__ += f"_{edition(Path(function.__code__.co_filename))}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """Make a Kernel, which no other kernel may call."""
+    return cast(F, Kernel(function))
+
+
+@contextmanager
+def sized(cells: int) -> Iterator[None]:
+    """Run kernels as plain Python for a table so small that loading them would take longer than learning it.
+
+    That stops once a process has spent about as long on such tables as loading takes.
+    """
+    global _plain_seconds
+    if cells > PLAIN_CELLS or Kernel.loaded or _plain_seconds > PLAIN_SECONDS:
+        yield
+        return
+    token, start = _plainly.set(True), perf_counter()
     try:
-        return cast(F, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # no folder can be written, so compile on each run
-        return cast(F, numba.njit(function, **options))
+        yield
+    finally:
+        _plainly.reset(token)
+        _plain_seconds += perf_counter() - start
 
 
 def inner(function: F) -> F:
@@ -101,7 +167,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def each(function: Callable[[T], R], items: Iterable[T], work: int) -> list[R]:
     """`function` of every item, in order, on several threads if there are `work` cells enough to share."""
-    if THREADS == 1 or work < PARALLEL_WORK or current_thread().name.startswith(_THREAD_NAME):
+    nested = current_thread().name.startswith(_THREAD_NAME)
+    if THREADS == 1 or work < PARALLEL_WORK or nested or _plainly.get():
         return list(map(function, items))
     return list(_pool(os.getpid()).map(function, items))
 

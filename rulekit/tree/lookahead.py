@@ -33,6 +33,7 @@ class Planned(NamedTuple):
     feature: int
     cut: int  # of an ordered feature: the last code on the lower side
     routes: np.ndarray  # of any other: (code, branch) pairs
+    missing: int  # the heavier branch
 
 
 class _Tests(NamedTuple):
@@ -184,11 +185,14 @@ class Lookahead:
             return None
         quarters = np.hstack([lower[cuts], upper[cuts]]).reshape(-1, 2)
         last = cuts[measure(quarters, 4 * np.arange(len(cuts)), np.zeros(len(cuts))).gain.round(9).argmax()]
+        heavier = int(upper[last].sum() > lower[last].sum())
         if feature.is_ordered:
-            return Planned(f, int(values[last]), np.empty((0, 2), np.int32))
-        branches = np.full(feature.n_values, upper[last].sum() > lower[last].sum(), np.int32)
+            return Planned(f, int(values[last]), np.empty((0, 2), np.int32), heavier)
+        branches = np.full(feature.n_values, heavier, np.int32)
         branches[values] = np.arange(len(values)) > last
-        return Planned(f, 0, np.column_stack([np.arange(feature.n_values, dtype=np.int32), branches]))
+        return Planned(
+            f, 0, np.column_stack([np.arange(feature.n_values, dtype=np.int32), branches]), heavier
+        )
 
 
 @kernel

@@ -1,5 +1,6 @@
 """What the kernels rely on in Numba, and that they also run without it."""
 
+import errno
 import gc
 import json
 import os
@@ -24,14 +25,14 @@ OPTIONS = [
     {"style": "leaves", "special": {"count": [0]}},
 ]
 LEARN = """
-import inspect, json, sys
+import json, sys
 import pandas as pd
 import rulekit
-from rulekit.tree.search import score_lists
+from rulekit.tree.jit import Kernel
 
-assert inspect.isfunction(score_lists)
 frame, options = pd.read_pickle(sys.argv[1]), json.loads(sys.argv[2])
 print(json.dumps([rulekit.learn(frame, "y", **each).to_yaml() for each in options]))
+assert not Kernel.loaded
 """
 KERNEL = """
 from rulekit.tree.jit import kernel
@@ -67,7 +68,30 @@ def test_numba_names_the_cache_by_the_edition_and_tells_of_compiling(tmp_path):
         assert double(2) == 4
     assert announced == [True]
     assert gc.isenabled()
-    assert list(Path(double.stats.cache_path).glob(f"*double_{jit.edition(source)}*"))
+    assert list(Path(double.compiled.stats.cache_path).glob(f"*double_{jit.edition(source)}*"))
+
+
+@compiled
+@pytest.mark.parametrize("content", [b"", b"\x80\x04 not a pickle"])
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_broken_cache_is_written_again(tmp_path, suffix, content):
+    (source := tmp_path / "doubling.py").write_text(KERNEL)
+    first, second, third = (runpy.run_path(str(source))["double"] for _ in range(3))
+    assert first(2) == 4
+    (path,) = Path(first.compiled.stats.cache_path).glob(f"*.{suffix}")
+    path.write_bytes(content)
+    assert second(2) == third(2) == 4
+    assert third.compiled.stats.cache_hits
+
+
+@compiled
+def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (source := tmp_path / "doubling.py").write_text(KERNEL)
+    monkeypatch.setattr(os, "replace", full)
+    assert runpy.run_path(str(source))["double"](2) == 4
 
 
 @compiled

@@ -56,6 +56,17 @@ def test_monk_1(style):
     assert accuracy(rulekit.learn(frame.sample(124, random_state=0), "y", style=style), frame) > 0.9
 
 
+@pytest.mark.parametrize("missing", ["learned", "fractional", "mode"])
+@pytest.mark.parametrize("kind", ["numbers", "flags", "categories"])
+def test_an_exclusive_or_with_gaps(kind, missing):
+    frame = xor(1, 600, kind)
+    gaps = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05).assign(y=frame["y"])
+    rules = rulekit.learn(gaps, "y", style="leaves", missing=missing)
+    assert rules.tree.splits[0].origin == "lookahead"
+    assert accuracy(rules, frame) > 0.95
+    assert rules.training.accuracy == pytest.approx(accuracy(rules, gaps))
+
+
 def test_noise_holds_no_interaction():
     frames = (xor(seed, 400, "numbers").drop(columns="x4") for seed in range(20))
     trees = [rulekit.learn(frame, "y", style="leaves", prune=False).tree for frame in frames]

@@ -5,8 +5,8 @@ That code is given a sample, and with it any values that the table holds and the
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 from rulekit.data.conform import conform_series
 from rulekit.data.encode import EXACT_FLOATS, UnsupportedType, encode_series
 from rulekit.data.infer import MAX_CLASSES, make_table
-from rulekit.data.screen import is_key, screen, screen_categories
+from rulekit.data.screen import is_key, named_like_key, screen, screen_categories
 from rulekit.data.spellings import PADDING
 from rulekit.database.connect.opening import OpenTable
 from rulekit.database.connect.table import SqlTable
@@ -23,14 +23,16 @@ from rulekit.database.counting.bins import Slots, category_slots, number_slots
 from rulekit.database.counting.engines import Engine
 from rulekit.database.counting.fields import Field, value_type
 from rulekit.database.counting.relation import Relation, sampling_rates
+from rulekit.database.counting.roles import Roles
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.export.sql import Operand
-from rulekit.model.columns import Column, Vector
+from rulekit.model.columns import Carried, Column, Vector
 from rulekit.notices import Notice
 from rulekit.options import Options
 
 MAX_LABELS = 4 * MAX_CLASSES  # a class may have several spellings
 STRAY_ROWS = 20_000  # fetched at a time, of the rows with a value that the sample lacks
+NAMING = ("identifier", "many_categories")  # why a column that may name someone is left out
 DAY = 86_400_000_000  # microseconds
 
 
@@ -46,6 +48,7 @@ class Profile:
     sample: dict[str, Vector]  # with the target
     rates: np.ndarray  # per row of the sample, the share of its class that was taken
     amounts: Mapping[str, str]  # the SQL of each, by name
+    aside: Mapping[str, Vector]  # for the same sample: `group`, `time`, and columns that may name someone
 
     @cached_property
     def operands(self) -> dict[str, Operand]:
@@ -64,21 +67,37 @@ class Profiler:
         self.engine, self.options, self.bounds = engine, options, bounds
         self.types, self.padding = engine.database.column_types(opened.source), opened.padding
         self.target = self._named("target", target)
-        self.weights = None if options.weights is None else self._named("weights", options.weights)
+        self.weights, self.frequency, group, time = (
+            None if getattr(options, role) is None else self._named(role, getattr(options, role))
+            for role in ("weights", "frequency", "group", "time")
+        )
+        self.amounts = [self._named("amounts", name) for name in dict.fromkeys(_listed(options.amounts))]
+        self.carried = [name for name in (group, time) if name is not None]
         self.coded = {*_listed(options.categorical), *_listed(options.ordered)}
         self.wanted = {*self.coded, *_listed(options.include), *_listed(options.special)}
+        for name in (*self.amounts, self.frequency, *self.carried):
+            if name == self.target and (name not in self.amounts or options.above is None):
+                raise OptionError(f"{name!r} is the target, so no other option can name it.")
+            if name in self.wanted - {self.target} and name not in self.carried:
+                raise OptionError(
+                    f"{name!r} is an amount or a frequency, so rules never test it. Copy it to do both."
+                )
         self.left_out: dict[str, Notice] = {}
         self.fields: dict[str, Field] = {}
-        needed, excluded = {self.target, self.weights}, set(_listed(options.exclude))
+        needed = {self.target, self.weights, self.frequency, *self.amounts, *self.carried}
+        excluded = set(_listed(options.exclude))
+        # An excluded identifier may still tell which rows belong together.
+        self.carried += [name for name in self.types if name in excluded - needed and named_like_key(name)]
+        self.untested = needed | set(self.carried)
         for at, (name, engine_type) in enumerate(self.types.items()):
-            if name in excluded - needed:
+            if name in excluded - self.untested:
                 continue
             if kind := value_type(engine_type):
                 zoned = kind == "datetime" and engine_type.endswith("with time zone")
                 self.fields[name] = Field(engine, Column(name, kind, zoned=zoned), f"c{at}")
             elif name in needed | self.wanted:
                 raise UnsupportedType(name, engine_type)
-            else:
+            elif name not in excluded:
                 self.left_out[name] = Notice("unsupported", name, {"type": engine_type})
         items = ", ".join(f"{field.cast} AS {field.alias}" for field in self.fields.values())
         aliases = tuple(field.alias for field in self.fields.values())
@@ -94,9 +113,19 @@ class Profiler:
         return str(name)
 
     def run(self) -> Profile:
-        target, engine = self.fields[self.target], self.engine
+        engine, roles = self.engine, Roles(self.relation, self.fields)
+        above = self.options.above
+        amounts = {name: roles.number("amounts", name) for name in self.amounts}
+        if above is not None:
+            amounts[self.target] = roles.number("above", self.target)
+            self.fields[self.target] = roles.exceeding(self.target, above)
+        target = self.fields[self.target]
+        weight = roles.weigh(target, self.weights, self.frequency)
+        roles.check_finite(amounts)
+        self.relation = roles.relation
+        if self.frequency not in (None, self.weights, self.target):
+            del self.fields[str(self.frequency)]
         labels, rows, notices = self._classes()
-        weight = self._weight()
         rates = sampling_rates(rows, self.bounds.sample_rows)
         items = [field.scalar() for field in self.fields.values()]
         fetched = self.relation.sample(
@@ -105,7 +134,7 @@ class Profiler:
         sample = {name: fetched[at] for at, name in enumerate(self.fields)}
         size, sampled = len(fetched), bool(rates.min() < 1)
 
-        known = {name: values for name, values in sample.items() if name not in (self.target, self.weights)}
+        known = {name: values for name, values in sample.items() if name not in self.untested}
         if sampled:
             known = self._completed(known)
         for name, values in known.items():
@@ -123,10 +152,14 @@ class Profiler:
             frame.attrs[PADDING] = self.padding
             for name, padded in json.loads(self.padding).items():
                 frame[name] = frame[name].replace(padded)
+        if above is not None:  # any numbers on the two sides will do
+            frame[self.target] = np.where(
+                frame[self.target].fillna(False), np.nextafter(above, np.inf), above
+            )
         unused = [name for name in self.types if name != self.target and name not in known]
         given = {
             name: getattr(self.options, name)
-            for name in ("categorical", "ordered", "special", "keep_spellings")
+            for name in ("categorical", "ordered", "special", "keep_spellings", "above")
         }
         table = make_table(
             frame,
@@ -141,13 +174,18 @@ class Profiler:
         if slots[0].codes[0, :-1].tolist() != list(range(len(slots[0]) - 1)):
             code = engine.element(slots[0].codes[0], code)
         column = table.target.column
-        codes = conform_series(column, target.series(labels)).values
+        codes = conform_series(replace(column, above=None), target.series(labels)).values
         order = {
             name: at for at, name in enumerate([self.target, *(n for n in self.types if n != self.target)])
         }
         notices += sorted(
             [*table.notices, *self.left_out.values()], key=lambda notice: order[str(notice.column)]
         )
+        aside = [*self.carried, *(n for n, why in self.left_out.items() if why.code in NAMING)]
+
+        def encoded(name: str) -> Vector:
+            return encode_series(name, self.fields[name].series(sample[name]))
+
         return Profile(
             self.relation.adding("y", code),
             column,
@@ -158,7 +196,8 @@ class Profiler:
             np.bincount(codes, rows, len(column.categories or ())).astype(np.int64),
             {vector.column.name: vector.take(slice(size)) for vector in (table.target, *table.features)},
             rates[pd.Index(labels.tolist()).get_indexer(pd.Index(sample[self.target].tolist()))],
-            {},
+            amounts,
+            Carried({name: partial(encoded, name) for name in aside if name in self.fields}),
         )
 
     def _classes(self) -> tuple[pd.Series, np.ndarray, list[Notice]]:
@@ -182,24 +221,6 @@ class Profiler:
             [Notice("no_class", self.target, {"rows": int(rows[missing].sum())})] if missing.any() else []
         )
         return labels[~missing], rows[~missing], notices
-
-    def _weight(self) -> str | None:
-        if self.weights is None:
-            return None
-        field = self.fields[self.weights]
-        if field.stored.type not in ("integer", "number", "boolean"):
-            raise OptionError(f"weights must be numbers, and {self.weights!r} is not. Give a numeric column.")
-        weight = self.engine.dialect.number.format(x=f"({field.scalar()})")
-        unusable = f"{weight} IS NULL OR {weight} < 0 OR {weight} = {self.engine.literal(np.inf)}"
-        [[bad, positive]] = self.relation.sums([unusable, f"{weight} > 0"])[1].tolist()
-        if bad:
-            raise OptionError(
-                f"{self.weights!r} is missing, negative or infinite in {bad:,} of the rows. "
-                "Weights must be finite and not negative."
-            )
-        if not positive:
-            raise OptionError("All weights are zero. Give at least one row a weight above zero.")
-        return weight
 
     def _limit(self, name: str) -> int:
         """How many distinct values are worth knowing."""
@@ -263,7 +284,9 @@ class Profiler:
             rare = known.nunique() > len(known) / 5
             reason = "identifier" if rare and is_key(name, filled, span, distinct) else None
         elif filled is not None and reason and not too_many:
-            found = self.engine.frame(f"SELECT {field.alias}, COUNT(*) FROM {rows} GROUP BY {field.alias}", 2)
+            found = self.engine.frame(
+                f"SELECT {field.alias}, {self.relation.total} FROM {rows} GROUP BY {field.alias}", 2
+            )
             reason = screen_categories(Column(name, "text", tuple(found[0])), found[1].to_numpy(np.int64))
         if reason or too_many:
             self.left_out[name] = (

@@ -73,7 +73,7 @@ def _fixed_order(rows: Encoded, vectors: Sequence[Vector] = ()) -> np.ndarray:
     for _, values, missing in vectors:
         known = (values if missing is None else np.where(missing, 0, values)) + 0.0  # never -0.0
         mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) + known.view(np.uint64)
-    order = np.lexsort((mixed, rows.weights, rows.hashes()))
+    order = np.lexsort((*([] if rows.groups is None else [rows.groups]), mixed, rows.weights, rows.hashes()))
     return order[rows.weights[order] > 0]
 
 
@@ -117,14 +117,14 @@ class EngineSource:
         return tuple(figures)
 
     def _sample(self, class_rows: np.ndarray) -> tuple[Encoded, dict[str, Vector]]:
-        profile = self.data.profile
+        profile, group, groups = self.data.profile, getattr(self.relation, "group", None), None
         if self.relation is profile.relation:
             vectors, rates = profile.sample, profile.rates
             classes, weights = vectors[self.target.name].values, 1 / rates
         else:
             rates = sampling_rates(class_rows, self.data.bounds.sample_rows)
             fields = [profile.fields[column.name] for column in self.columns]
-            items = [*(field.scalar() for field in fields), "y", profile.weight or "1"]
+            items = [*(field.scalar() for field in fields), "y", profile.weight or "1", group or "0"]
             found = self.relation.sample(items, "y", list(map(str, range(len(rates)))), rates)
             vectors = {
                 column.name: conform_series(column, field.series(found[at]))
@@ -132,10 +132,12 @@ class EngineSource:
             }
             classes = found[len(fields)].to_numpy(np.int32)
             weights = found[len(fields) + 1].to_numpy(np.float64) / rates[classes]
+            groups = None if group is None else found[len(fields) + 2].to_numpy(np.int64)
         self.sampled = bool(rates.min() < 1)
         own = [vectors[column.name] for column in self.columns]
         codes = [slots.encode(vector) for slots, vector in zip(self.slots, own, strict=True)]
         rows = self._encoded(np.vstack([np.empty((0, len(classes)), np.int32), *codes]), classes, weights)
+        rows = replace(rows, groups=groups)
         order = _fixed_order(rows, own)
         rows = rows.take(order)
         assert rows.weights is not None

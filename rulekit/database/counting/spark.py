@@ -5,11 +5,13 @@ into slots once and cached, as MLlib does, and the executors count those into de
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from pyspark import cloudpickle
+from pyspark.errors import PySparkException
 
 from rulekit.database.connect.drivers import engine_errors
 from rulekit.database.counting import executors
@@ -41,8 +43,11 @@ class SparkCounter(Counter):
         )
         rows = engine.database.connection.sql(f"SELECT {named} FROM ({relation.sql}) r")
         engine.held.close()  # one tree grows at a time
-        packs = rows.mapInArrow(pack_rows, "cells binary, weights binary").persist()
-        engine.held.callback(packs.unpersist)
+        packs = rows.mapInArrow(pack_rows, "cells binary, weights binary")
+        with suppress(
+            PySparkException
+        ):  # serverless compute refuses to cache, so each level bins the rows anew
+            engine.held.callback(packs.persist().unpersist)
         return packs
 
     def cells(self, nodes: Sequence[Node]) -> LevelCounts:

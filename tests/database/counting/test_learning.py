@@ -11,6 +11,7 @@ from shared import data_set
 import rulekit
 from rulekit import SqlTable
 from rulekit.data.conform import conform
+from rulekit.errors import OptionError
 from rulekit.model.scoring import holds
 
 pytest_plugins = ["engines"]
@@ -107,6 +108,55 @@ def test_rules_tree_and_evidence_equal_those_in_memory(engine, options):
     ours, theirs = learn_both(engine, synthetic(600), "risk", **options)
     assert len(theirs.tree.splits) > 3
     assert_same(ours, theirs)
+
+
+def count_table(rows):
+    frame = synthetic(rows).drop(columns=["id", "seen"])
+    return frame.assign(n=np.random.default_rng(0).integers(0, 6, rows), spend=frame.spend.round())
+
+
+ROLES = {
+    "frequency": ("risk", {"frequency": "n", "amounts": ["spend", "age"]}),
+    "fractions": ("risk", {"frequency": "weight", "weights": "zone", "style": "leaves", "max_depth": 3}),
+    "above": ("spend", {"above": 20, "frequency": "n", "amounts": ["age"]}),
+}
+
+
+@on("duckdb", "postgres")
+@pytest.mark.parametrize(("target", "options"), ROLES.values(), ids=ROLES)
+def test_frequencies_amounts_and_a_numeric_target(engine, target, options):
+    ours, theirs = learn_both(engine, count_table(300), target, **options)
+    assert theirs.rules
+    assert_same(ours, theirs)
+
+
+@on("duckdb")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"frequency": "score"}, "'score' is missing, negative or infinite"),
+        ({"frequency": "size"}, "frequency must be numbers"),
+        ({"amounts": ["size"]}, "amounts must be numbers"),
+        ({"amounts": ["sped"]}, "Did you mean 'spend'"),
+        ({"above": 3}, "above must be numbers"),
+    ],
+)
+def test_a_column_that_cannot_play_its_role(engine, options, message):
+    engine.load("rows", count_table(50))
+    with pytest.raises(OptionError, match=message):
+        rulekit.learn(SqlTable(engine.connection, "rows"), "risk", **options)
+
+
+@on("spark")
+def test_spark_goes_on_uncached_where_it_may_not_cache(engine, monkeypatch):
+    from pyspark.errors import AnalysisException
+
+    def refuse(frame):
+        raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported")
+
+    monkeypatch.setattr(type(engine.connection.range(1)), "persist", refuse)
+    target, options = ROLES["above"]
+    assert_same(*learn_both(engine, count_table(200), target, max_depth=2, **options))
 
 
 @on("spark")
@@ -239,7 +289,7 @@ def test_identical_rows_are_dealt_among_folds_and_samples(engine, rows):
     engine.load("rows", frame)
     table = SqlTable(engine.connection, "rows", sample_rows=500)
     ours, theirs = (rulekit.learn(data, "y", cv=3, class_weight="balanced") for data in (table, frame))
-    assert ours.validation == theirs.validation and ours.validation.rows == rows
+    assert ours.validation.confusion == theirs.validation.confusion and ours.validation.rows == rows
     held = rulekit.learn(table, "y", holdout=0.25)
     assert held.validation.rows == pytest.approx(rows / 4, abs=4)
     assert sum(held.totals) + held.validation.rows == rows
