@@ -18,7 +18,7 @@ from rulekit.learning.given import countable, given_rules
 from rulekit.learning.search.rates.citing import Citations
 from rulekit.learning.search.rates.moves import falling, levels_of
 from rulekit.learning.search.rates.objective import EXPECTED, POSITIVE, SUMS, WEIGHT
-from rulekit.learning.search.rates.policy import best_policy, by_precision
+from rulekit.learning.search.rates.policy import best_policy, by_precision, spend_less
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem, problem_of
 from rulekit.learning.search.rates.ranked import ranked_list
@@ -35,7 +35,8 @@ from rulekit.tree.nodes import Nodes
 from rulekit.tree.outline import labels_of
 
 NEARBY_BUDGETS = (0.5, 1, 1.5, 2)  # times the budget
-ATTEMPTS = 4  # at a policy that holds on all the rows, before its weakest rules are dropped
+PRECISION_MARGIN = 0.002
+ATTEMPTS = 8  # at a policy that holds on all the rows, before its weakest rules are dropped
 TEACHER_ROWS = (
     100.0  # a rule's own rate counts as much as the teacher's once rows x rate x (1 - rate) is this
 )
@@ -118,7 +119,7 @@ class RatedLearner:
             flags = rule.outcome == self.classes[self.positive]
             if False in directions(rule, self.controls, self.columns) or (self.is_policy and not flags):
                 continue
-            tests = map(self.problem.pool.of_predicate, countable(rule, self.columns).conditions)
+            tests = map(self.problem.pool.given, countable(rule, self.columns).conditions)
             old.setdefault(tuple(sorted(set(tests))), rule)
         return old
 
@@ -206,13 +207,19 @@ class RatedLearner:
         weights = self._weights([])
         scale = weights.sum() * problem.sample.weights.sum() / weights[-1].sum()
         room = inf if budget is None else budget - self._line(budget, []).flagged
-        aim, listed = precision, []
-        for _ in range(ATTEMPTS if room > 0 else 0):
-            listed = by_precision(best_policy(problem, room * scale, aim, list(self.old)))
-            excess, shortfall = self._misses(listed, budget)
-            if not excess and not shortfall:
+        if room <= 0:
+            return []
+        search = best_policy(problem, room * scale, precision, list(self.old))
+        for attempt in range(ATTEMPTS):
+            excess, shortfall = self._misses(by_precision(search), budget)
+            if shortfall:
+                precision += shortfall + PRECISION_MARGIN * 2**attempt
+                search = best_policy(problem, search.objective.budget, precision, list(self.old))
+            elif excess:
+                spend_less(search, excess * scale * 1.5**attempt)
+            else:
                 break
-            room, aim = room - 1.5 * excess, aim + 1.5 * shortfall + 0.002 * (shortfall > 0)
+        listed = by_precision(search)
         while listed:
             rows = self._count(listed).rows[len(self.kept) : -1].sum(1)
             if rows.min() < self.controls.min_rows:

@@ -7,9 +7,9 @@ import numpy as np
 
 from rulekit.learning.search.rates.moves import Search
 from rulekit.learning.search.rates.objective import FLAGGED, POSITIVE, SLACK, WEIGHT, Objective
+from rulekit.learning.search.rates.polish import polish
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem
-from rulekit.learning.search.rates.thresholds import place_thresholds
 
 PRICE = 0.2  # of a condition, times the standard deviation of the positives among the flagged rows
 LEAST_SHARE = 1 / 200  # of the catch
@@ -50,13 +50,19 @@ def best_policy(problem: Problem, budget: float, precision: float, old: Sequence
     best = min(searches, key=lambda search: round(search.total, 6))
     if not best.rules:  # the user asked whom to flag, so any rule that fits is better than none
         _settle(best, firm._replace(price=price / 8))
-    place_thresholds(best, ROUNDING * price)
+    polish(best, ROUNDING * price)
     return best
+
+
+def spend_less(search: Search, weight: float) -> None:
+    """Cut a finished policy back by at least this weight."""
+    _settle(search, search.objective._replace(budget=search.listing.totals[FLAGGED, WEIGHT] - weight))
+    polish(search, ROUNDING * search.objective.price)
 
 
 def _settle(search: Search, firm: Objective) -> None:
     search.aim_at(firm._replace(charge=OVERSPENDING))
-    while search.listing.totals[FLAGGED, WEIGHT] > firm.budget + SLACK:
+    while search.rules and search.listing.totals[FLAGGED, WEIGHT] > firm.budget + SLACK:
         # Whichever rule is revised takes the whole cut, so try each.
         before, trials = search.rules, []
         for rule in before:

@@ -51,10 +51,18 @@ class Pool:
             self._add(key, Test(_predicate(axis, passing), passing[axis.bins], cost, axis))
         return self._known[key]
 
-    def of_predicate(self, predicate: Predicate, axis: Axis | None = None) -> int:
+    def given(self, predicate: Predicate) -> int:
+        return self._of_predicate(predicate, 1.0, None)
+
+    def changed(self, number: int, predicate: Predicate) -> int:
+        """A test with another threshold or wording."""
+        return self._of_predicate(predicate, self.tests[number].cost, self.tests[number].axis)
+
+    def _of_predicate(self, predicate: Predicate, cost: float, axis: Axis | None) -> int:
         key = (predicate.key, axis is None)
         if key not in self._known:
-            self._add(key, Test(predicate, holds(predicate, self.sample.vector(predicate.column)), 1.0, axis))
+            passes = holds(predicate, self.sample.vector(predicate.column))
+            self._add(key, Test(predicate, passes, cost, axis))
         return self._known[key]
 
     def _add(self, key: object, test: Test) -> None:

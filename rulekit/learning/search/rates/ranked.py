@@ -5,9 +5,9 @@ from math import sqrt
 
 from rulekit.learning.search.rates.moves import Search, falling
 from rulekit.learning.search.rates.objective import POSITIVE, ROWS, WEIGHT, Objective
+from rulekit.learning.search.rates.polish import polish
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem
-from rulekit.learning.search.rates.thresholds import place_thresholds
 
 # The price of a condition, in nats, is the greatest of three.
 BASE_PRICE, CHANCE_PRICE = (
@@ -47,5 +47,5 @@ def ranked_list(problem: Problem, old: Sequence[Tests]) -> Search:
         search.aim_at(search.objective._replace(price=factor * price))
         search.improve(SWEEPS, thorough=factor == SCHEDULE[-1])
     search.revise_all()
-    place_thresholds(search, min(ROUNDING * price, MOST_ROUNDING))
+    polish(search, min(ROUNDING * price, MOST_ROUNDING))
     return search

@@ -1,44 +1,65 @@
-"""The last move of a search: each threshold leaves its bin's edge for the best value, or a round one near it."""
+"""The last step of a search: thresholds move to the best or roundest value, and lists of categories get short."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from rulekit.learning.search.rates.axes import Order
 from rulekit.learning.search.rates.moves import Search
 from rulekit.learning.search.rates.objective import SLACK
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.scan import Listing, trace
 from rulekit.learning.search.rounding import Scalar, round_threshold
-from rulekit.model.columns import Column, Value
+from rulekit.model.columns import Column, Value, Vector
+from rulekit.model.predicates import Predicate
 from rulekit.tree.counts import MISSING, SPECIAL
 from rulekit.tree.thresholds import MIDPOINT_SLACK, threshold
 
 
-def place_thresholds(search: Search, tolerance: float) -> None:
+def polish(search: Search, tolerance: float) -> None:
     """A threshold is about as good as the best if the list loses at most `tolerance` more by it."""
     used: dict[str, set[Scalar]] = {}
     for rule in list(search.rules):
-        if rule not in search.rules:
+        if rule not in search.rules or rule in search.old:
             continue
         others = [other for other in search.rules if other != rule]
         listing, _ = search.listing_of(others)
-        placed = rule
+        polished = rule
         for number in rule:
             predicate, _, _, axis = search.pool[number]
-            if predicate.threshold is None or axis is None or axis.stepped:
+            if axis is None or axis.stepped:
                 continue
-            stem, column = tuple(test for test in placed if test != number), axis.feature.column
-            value = _best_value(search, listing, stem, number, tolerance, used.setdefault(column.name, set()))
-            used[column.name].add(column.to_scalar(value))
-            placed = tuple(
-                sorted({*stem, search.pool.of_predicate(replace(predicate, threshold=value), axis)})
-            )
-        if placed != rule:
-            offers = search.as_it_is(placed, listing)
-            if offers:
-                search.put(offers[0], others)
+            stem, column = tuple(test for test in polished if test != number), axis.feature.column
+            if predicate.threshold is not None:
+                value = _best_value(
+                    search, listing, stem, number, tolerance, used.setdefault(column.name, set())
+                )
+                used[column.name].add(column.to_scalar(value))
+                predicate = replace(predicate, threshold=value)
+            elif predicate.values and axis.order == Order.NONE and not axis.feature.of_special:
+                predicate = _shortest(
+                    predicate, search.problem.sample.vector(column.name).take(search.pool.rows(stem))
+                )
             else:
-                search.adopt([placed if other == rule else other for other in search.rules])
+                continue
+            polished = tuple(sorted({*stem, search.pool.changed(number, predicate)}))
+        if offers := search.as_it_is(polished, listing):
+            search.put(offers[0], others)
+        else:
+            search.adopt([polished if other == rule else other for other in search.rules])
+
+
+def _shortest(test: Predicate, vector: Vector) -> Predicate:
+    """The test in the fewest categories that divide these rows as it does. A tie goes to `in`."""
+    categories = vector.column.categories or ()
+    present = [categories[code] for code in np.unique(vector.values[vector.values >= 0]).tolist()]
+    passing = tuple(value for value in present if (value in test.values) == (test.op == "in"))
+    failing = tuple(value for value in present if value not in passing)
+    if not passing or not failing:
+        return test
+    if len(failing) < len(passing) and len(failing) < len(categories) / 2:
+        return replace(test, op="not in", values=failing)
+    return replace(test, op="in", values=passing)
 
 
 def _best_value(
