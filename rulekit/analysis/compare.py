@@ -17,6 +17,13 @@ from rulekit.model.ruleset import Rule, RuleSet
 from rulekit.model.scoring import decide
 
 RULE_FIELDS = ("id", "name", "note", "action")
+NOTATION_FIELDS = {
+    "decimal": "decimal mark",
+    "unit": "unit",
+    "currency": "currency",
+    "date_order": "date order",
+    "exact": "exact spelling",
+}
 MAX_PAIRS = 250_000  # with more unmatched pairs than this, rules are reported as removed and added
 
 
@@ -24,6 +31,9 @@ class RuleChange(NamedTuple):
     old: Rule | None  # None if it was added
     new: Rule | None  # None if it was removed
     changed: tuple[str, ...] = ()  # of conditions, outcome, position, id, name, note and action
+    bits: float | None = (
+        None  # after `start`: the gain that the change adds, or that a removed rule would add
+    )
 
 
 class Setting(NamedTuple):
@@ -56,6 +66,11 @@ class Diff:
     @property
     def changed_rows(self) -> int | None:
         return None if self.rows is None else sum(move.rows for move in self.moves)
+
+    @property
+    def relearned(self) -> bool:
+        """Whether the new rules were learned with the old ones as their `start`."""
+        return _reasons(self.old, self.new) is not None
 
     def __bool__(self) -> bool:
         return bool(self.rules or self.settings or self.moves)
@@ -179,15 +194,44 @@ def _moved(matched: Mapping[int, int]) -> set[int]:
     return moved
 
 
+def _reasons(old: RuleSet, new: RuleSet) -> dict[str, float] | None:
+    """The gain behind each change, by rule id, if `new` was learned from `old` and neither was edited since."""
+    if "start" not in new.options:
+        return None
+    told = {str(notice.details["rule"]): notice for notice in new.notices if notice.code.startswith("start_")}
+    before, after = ({rule.id: _tests(rule) for rule in side.rules} for side in (old, new))
+    given = {rule.id for rule in new.rules if rule.kept}
+    for rule_id in (before.keys() | after.keys() | told.keys()) - given:
+        was, now = before.get(rule_id), after.get(rule_id)
+        allowed = {
+            "start_added": was is None and now is not None,
+            "start_dropped": was is not None and now is None,
+            "start_changed": was is not None and now is not None,
+            None: was == now,
+        }
+        if not allowed.get(told[rule_id].code if rule_id in told else None):
+            return None
+    return {rule_id: float(notice.details["bits"]) for rule_id, notice in told.items()}
+
+
+def _match_ids(old: Sequence[Rule], new: Sequence[Rule]) -> dict[int, int]:
+    places = {rule.id: at for at, rule in enumerate(old)}
+    return {at: places[rule.id] for at, rule in enumerate(new) if rule.id in places}
+
+
 def _rule_changes(old: RuleSet, new: RuleSet) -> tuple[RuleChange, ...]:
-    matched = _match(old.rules, new.rules)
+    reasons = _reasons(old, new)
+    matched = (_match if reasons is None else _match_ids)(old.rules, new.rules)
+    bits = (reasons or {}).get
     moved = set() if old.exclusive and new.exclusive else _moved(matched)
     kept = set(matched.values())
-    changes = [RuleChange(rule, None) for at, rule in enumerate(old.rules) if at not in kept]
+    changes = [
+        RuleChange(rule, None, (), bits(rule.id)) for at, rule in enumerate(old.rules) if at not in kept
+    ]
     for at, rule in enumerate(new.all_rules):
         before = old.default if rule is new.default else old.rules[matched[at]] if at in matched else None
         if before is None:
-            changes.append(RuleChange(None, rule))
+            changes.append(RuleChange(None, rule, (), bits(rule.id)))
             continue
         differs = {
             "conditions": _tests(before) != _tests(rule),
@@ -195,7 +239,7 @@ def _rule_changes(old: RuleSet, new: RuleSet) -> tuple[RuleChange, ...]:
             "position": at in moved,
         } | {name: getattr(before, name) != getattr(rule, name) for name in RULE_FIELDS}
         if changed := tuple(name for name, different in differs.items() if different):
-            changes.append(RuleChange(before, rule, changed))
+            changes.append(RuleChange(before, rule, changed, bits(rule.id)))
     return tuple(changes)
 
 
@@ -203,6 +247,7 @@ def _settings(old: RuleSet, new: RuleSet) -> Iterable[Setting]:
     """What decides an outcome besides the rules: the target, and how the tested columns are read."""
     found = [
         Setting("target", old.target.name, new.target.name),
+        Setting("threshold of the target", old.target.above, new.target.above),
         Setting("classes", _sorted(old.classes), _sorted(new.classes)),
         Setting("positive class", old.positive, new.positive),
     ]
@@ -213,6 +258,12 @@ def _settings(old: RuleSet, new: RuleSet) -> Iterable[Setting]:
                 Setting(f"time zones of {before.name}", before.zoned, after.zoned),
                 Setting(f"special codes of {before.name}", _sorted(before.special), _sorted(after.special)),
                 Setting(f"spellings of {before.name}", _spellings(before), _spellings(after)),
+            ]
+            was, now = before.notation, after.notation
+            found.append(Setting(f"missing codes of {before.name}", sorted(was.missing), sorted(now.missing)))
+            found += [
+                Setting(f"{words} of {before.name}", getattr(was, name), getattr(now, name))
+                for name, words in NOTATION_FIELDS.items()
             ]
     return (setting for setting in found if setting.old != setting.new)
 

@@ -90,6 +90,11 @@ class Evaluation:
     def alarms(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity == "alarm")
 
+    def alarms_beyond(self, whole: "Evaluation") -> tuple[Finding, ...]:
+        """A group's alarms that all the rows together do not raise."""
+        known = {finding.subject for finding in whole.alarms}
+        return tuple(finding for finding in self.alarms if finding.subject not in known)
+
     def findings_of(self, rule_id: str) -> tuple[Finding, ...]:
         """One rule's status: empty if there is nothing to say."""
         return self._by_rule.get(rule_id, ())
@@ -149,8 +154,14 @@ class Evaluation:
         from rulekit.export.monitoring import finding_text
 
         held_to = Limits.of(limits)
-        changes = [finding_text(self, finding) for finding in held_to.changes(self)]
-        return [*changes, *held_to.bounds(self)]
+        held_to.require(self)
+        changes = held_to.changes(self)
+        sentences = [finding_text(self, finding) for finding in changes]
+        if self.latest_period:  # a change in the last month would be lost among the months before it
+            (label, latest), known = self.latest_period, {finding.subject for finding in changes}
+            lately = (finding for finding in held_to.changes(latest) if finding.subject not in known)
+            sentences += [f"In {label}: {finding_text(latest, finding)}" for finding in lately]
+        return [*sentences, *held_to.bounds(self)]
 
     def refreshed(self) -> RuleSet:
         """The same rules with these rows' counts as their figures."""

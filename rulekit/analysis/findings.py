@@ -64,6 +64,11 @@ class Finding:
     details: Mapping[str, Any] = field(default_factory=dict)
     severity: Literal["alarm", "note"] = "alarm"  # an alarm fails the sensible limits
 
+    @property
+    def subject(self) -> tuple[str, str | None, str | None]:
+        """What was found, without its figures."""
+        return self.code, self.rule, self.column
+
 
 @dataclass(frozen=True)
 class Tolerances:

@@ -78,7 +78,6 @@ class Limits:
 
     def changes(self, evaluation: "Evaluation") -> list[Finding]:
         """The changes since learning that pass a limit, worst first."""
-        self._require(evaluation)
         given = {option.name: getattr(self, option.name) for option in fields(Tolerances)}
         if self.sensible:
             given = {name: limit for name, limit in given.items() if limit is not None}
@@ -97,7 +96,8 @@ class Limits:
         before, now, rows = (finding.details[key] for key in ("before", "now", "rows"))
         return wilson_interval(now * rows, rows)[1] >= 2 * before or now >= 1.75 * before
 
-    def _require(self, evaluation: "Evaluation") -> None:
+    def require(self, evaluation: "Evaluation") -> None:
+        """Refuses a limit that cannot be measured."""
         ruleset = evaluation.ruleset
         given = [name for name, limit in vars(self).items() if limit is not None and limit is not False]
         for name in given:

@@ -6,15 +6,18 @@ from typing import Any
 
 from rulekit.analysis.compare import RULE_FIELDS, Diff, RuleChange, identity
 from rulekit.export.monitoring.records import plain
-from rulekit.export.text.scores import table_lines
+from rulekit.export.text.layout import table_lines
 from rulekit.export.wording import (
     LISTED_VALUES,
+    bits,
     clause_text,
     conditions_text,
     count_text,
     listed,
+    outcome_text,
     percent,
     printable,
+    rate_text,
     value_text,
 )
 from rulekit.model.ruleset import Rule, RuleSet
@@ -25,8 +28,24 @@ PRINTED_MOVES = 10
 def diff_text(diff: Diff) -> str:
     lines = [f"Changed {printable(what)}: {_shown(old)} -> {_shown(new)}" for what, old, new in diff.settings]
     places = [{rule.id: at for at, rule in enumerate(side.rules, 1)} for side in (diff.old, diff.new)]
+    relearned = diff.relearned
+    # Learning again orders the rules by their new rates, which is one reason for all the moves.
+    moved = [change for change in diff.rules if relearned and change.changed == ("position",)]
     for change in diff.rules:
-        lines += _change_lines(diff, change, *places)
+        if change not in moved:
+            lines += _change_lines(diff, change, *places)
+            lines += _reason_lines(diff, change) if relearned else []
+    if moved:
+        why = ", to keep the highest rate first" if diff.new.style in ("ranked", "policy") else ""
+        lines.append(
+            f"Moved {listed([change.new.id for change in moved if change.new], LISTED_VALUES)}{why}."
+        )
+    if relearned and lines:
+        altered = sum(
+            old is not None and (new is None or "conditions" in how) for old, new, how, _ in diff.rules
+        )
+        rules = len(diff.old.rules)
+        lines.append(f"{rules - altered:,} of the {count_text(rules, 'old rule')} kept their conditions.")
     blocks = [lines or ["The rules are the same."]]
     if diff.rows is not None:
         blocks.append(list(_move_lines(diff, diff.rows)))
@@ -40,14 +59,14 @@ def _shown(value: Any) -> str:
 
 
 def _rule_text(rule: Rule, ruleset: RuleSet) -> str:
-    outcome = f"{printable(ruleset.target.name)} = {value_text(rule.outcome)}"
+    outcome = outcome_text(ruleset.target, rule.outcome)
     return f"IF {conditions_text(rule, ruleset)} THEN {outcome}" if rule.conditions else f"ELSE {outcome}"
 
 
 def _change_lines(
     diff: Diff, change: RuleChange, old_places: dict[str, int], new_places: dict[str, int]
 ) -> Iterator[str]:
-    old, new, changed = change
+    old, new, changed, _ = change
     if new is None:
         assert old is not None
         yield f"Removed {printable(old.id)}: {_rule_text(old, diff.old)}"
@@ -69,6 +88,24 @@ def _change_lines(
     for name in ("outcome", *RULE_FIELDS):
         if name in changed:
             yield f"  {name}: {_shown(getattr(old, name))} -> {_shown(getattr(new, name))}"
+
+
+def _reason_lines(diff: Diff, change: RuleChange) -> Iterator[str]:
+    old, new, changed, gained = change
+    reasons = []
+    if gained is not None and new is None:
+        added = f"only {bits(gained)} bits of" if gained > 0 else "no"
+        reasons.append(f"on the new rows it would add {added} information gain")
+    elif gained is not None and gained > 0:
+        reasons.append(
+            f"{'it' if old is None else 'the change'} adds {bits(gained)} bits of information gain"
+        )
+    if new is not None and new.figures is not None and (gained is not None or "outcome" in changed):
+        label = new.outcome if diff.new.positive is None else diff.new.positive
+        rate = rate_text(new.figures.counts[diff.new.target.codes[label]], new.figures.rows)
+        reasons.append(f"{rate} of its rows have {outcome_text(diff.new.target, label)}")
+    if reasons:
+        yield f"  why: {'; '.join(reasons)}"
 
 
 def _outcome_moves(diff: Diff) -> list[tuple[tuple[Any, Any], int]]:
@@ -104,8 +141,13 @@ def diff_dict(diff: Diff) -> dict[str, Any]:
 
     return {
         "rules": [
-            {"old": described(old, diff.old), "new": described(new, diff.new), "changed": list(changed)}
-            for old, new, changed in diff.rules
+            {
+                "old": described(old, diff.old),
+                "new": described(new, diff.new),
+                "changed": list(changed),
+                "bits": gained,
+            }
+            for old, new, changed, gained in diff.rules
         ],
         "settings": [
             {"what": what, "old": plain(old), "new": plain(new)} for what, old, new in diff.settings

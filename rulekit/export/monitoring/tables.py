@@ -4,10 +4,20 @@ from collections.abc import Sequence
 from itertools import islice
 
 from rulekit.analysis.evaluate import Evaluation
+from rulekit.analysis.findings import Finding
 from rulekit.export.monitoring.records import column_records, overall, share_of
 from rulekit.export.monitoring.verdict import status_text, verdict_lines
-from rulekit.export.text.scores import figures_label, scores_lines, scores_of, table_lines
-from rulekit.export.wording import count_text, percent, printable, rate_text, value_text
+from rulekit.export.text.layout import table_lines
+from rulekit.export.text.scores import figures_label, scores_lines, scores_of
+from rulekit.export.wording import (
+    amount_text,
+    count_text,
+    percent,
+    positive_text,
+    printable,
+    rate_text,
+    value_text,
+)
 
 PSI_BANDS = ((0.25, "large"), (0.1, "moderate"), (0.0, "small"))  # the usual reading in credit scoring
 PRINTED_GROUPS = 60
@@ -33,7 +43,7 @@ def _heading(evaluation: Evaluation) -> list[str]:
     if request.weights:
         lines.append(f"Shares and rates are weighted by {printable(request.weights)}.")
     if ruleset.positive is not None and any(rule.outcome == ruleset.positive for rule in ruleset.all_rules):
-        summary, positive = evaluation.summary, value_text(ruleset.positive)
+        summary, positive = evaluation.summary, positive_text(ruleset)
         line = f"They flag {percent(evaluation.flagged)} of the rows as {positive}"
         if summary.precision.rows and summary.caught.rows:
             line += f" and catch {percent(summary.caught.share)} of those that are, "
@@ -58,7 +68,7 @@ def _rule_table(evaluation: Evaluation) -> list[str]:
     header = ["rule", "outcome", "rows", "share", earlier]
     if evaluation.scores is not None:
         estimated = any(rule.figures and rule.figures.estimate for rule in ruleset.all_rules)
-        header.append("confidence" if ruleset.positive is None else f"rate of {value_text(ruleset.positive)}")
+        header.append("confidence" if ruleset.positive is None else f"rate of {positive_text(ruleset)}")
         header.append("(expected)" if estimated else earlier)
     rows = []
     for at, check in enumerate(evaluation.rules):
@@ -79,8 +89,10 @@ def _drift(evaluation: Evaluation) -> str:
     if evaluation.psi is None:
         return "Drift: not measured, because some rules have no earlier figures to compare with."
     band = next(word for floor, word in PSI_BANDS if evaluation.psi >= floor)
-    if any(finding.code in ("no_rule_fires", "rule_stopped") for finding in evaluation.alarms):
-        band = "it understates a rule that has stopped"
+    if band != "large" and any(
+        finding.code in ("no_rule_fires", "rule_stopped") for finding in evaluation.alarms
+    ):
+        band = "low only because the rules that stopped were small"
     return f"Drift in the rules' shares: PSI {evaluation.psi:.4f} ({band})."
 
 
@@ -97,16 +109,8 @@ def _amount_table(evaluation: Evaluation) -> list[str]:
             else {}
         )
         figures = ((amount.total, amount.mean, learned.get(amount.column)) for amount in check.amounts)
-        rows.append([printable(check.rule.id), *(_amount(figure) for own in figures for figure in own)])
+        rows.append([printable(check.rule.id), *(amount_text(figure) for own in figures for figure in own)])
     return table_lines(rows)
-
-
-def _amount(figure: float | None) -> str:
-    if figure is None:
-        return "-"
-    return (
-        f"{figure:,.0f}" if abs(figure) >= 1000 else f"{figure:.2f}" if abs(figure) >= 1 else f"{figure:.3g}"
-    )
 
 
 def _column_table(evaluation: Evaluation) -> list[str]:
@@ -133,7 +137,7 @@ def _group_table(evaluation: Evaluation) -> list[str]:
     shares = {"accuracy": "accuracy"} if labelled else {}
     if ruleset.positive is not None:
         rates = {
-            "positive_rate": f"rate of {value_text(ruleset.positive)}",
+            "positive_rate": f"rate of {positive_text(ruleset)}",
             "precision": "precision",
             "caught": "caught",
         }
@@ -152,20 +156,24 @@ def _group_table(evaluation: Evaluation) -> list[str]:
         figures = overall(group)
         row = [printable(label), f"{group.rows:,}", *(percent(figures[name]) for name in shares)]
         rows.append(row + [_decimal(figures[name]) for name in decimals])
-    lines = _with_status(rows, [*(_worst(group) for _, group in listed[:-1]), ""], left=1)
+    # Periods show when a change began. Other groups show only what is their own.
+    own = [
+        group.alarms if evaluation.periods else group.alarms_beyond(evaluation) for _, group in listed[:-1]
+    ]
+    lines = _with_status(rows, [*map(_worst, own), ""], left=1)
     if len(groups) > len(shown):
         lines.append(f"{len(groups) - len(shown):,} more groups are left out here. --json has them all.")
-    if not evaluation.periods and any(group.alarms for _, group in listed[:-1]):
+    if not evaluation.periods and any(own):
         lines.append(
             "A remark compares a group with all the learning rows, so the group may always have differed."
         )
     return lines
 
 
-def _worst(group: Evaluation) -> str:
-    if not group.alarms:
+def _worst(alarms: Sequence[Finding]) -> str:
+    if not alarms:
         return ""
-    worst, *others = group.alarms
+    worst, *others = alarms
     subject = worst.rule or worst.column
     more = f" (+{len(others)})" if others else ""
     return f"{printable(subject) + ': ' if subject else ''}{status_text([worst])}{more}"

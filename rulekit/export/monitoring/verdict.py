@@ -1,14 +1,14 @@
 """An evaluation's findings in plain words."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import wrap
 
 from rulekit.analysis.evaluate import Evaluation
 from rulekit.analysis.findings import Finding
-from rulekit.export.wording import count_text, listed, percent, printable, value_text
+from rulekit.export.text.layout import WIDTH, wrapped
+from rulekit.export.wording import count_text, listed, outcome_text, percent, printable
+from rulekit.model.columns import format_value
 from rulekit.model.ruleset import DEFAULT_ID
 
-WIDTH = 100
 PRINTED_FINDINGS = 10
 PRINTED_VALUES = 5
 
@@ -72,9 +72,10 @@ def finding_text(evaluation: Evaluation, finding: Finding) -> str:
         rows = details["rows"]
         words |= {"rows": count_text(rows, "row"), "count": f"{rows:,}", "total": f"{evaluation.rows:,}"}
     if "label" in details:
-        words["label"] = f"{printable(ruleset.target.name)} = {value_text(details['label'])}"
+        label = next(label for label in ruleset.classes if format_value(label) == details["label"])
+        words["label"] = outcome_text(ruleset.target, label)
     if ruleset.positive is not None:
-        words["positive"] = f"{printable(ruleset.target.name)} = {value_text(ruleset.positive)}"
+        words["positive"] = outcome_text(ruleset.target, ruleset.positive)
     if finding.code == "out_of_range":
         dated = ruleset.by_name[str(finding.column)].type in ("date", "datetime")
         sides = ("after", "on or before") if dated else ("above", "at most")
@@ -93,10 +94,14 @@ def verdict_lines(evaluation: Evaluation) -> Iterator[str]:
         findings = tuple(finding for finding in findings if finding.code not in said)
     alarms = [finding for finding in findings if finding.severity == "alarm"]
     notes = [finding for finding in findings if finding.severity == "note"]
+    label, latest = evaluation.latest_period or ("", evaluation)
+    lately = latest.alarms_beyond(evaluation)
     if len(alarms) > 1:
         yield f"Verdict: {len(alarms):,} things have clearly changed. The worst come first."
     elif alarms:
         yield "Verdict: one thing has clearly changed."
+    elif lately:
+        yield "Verdict: something has clearly changed, but only lately."
     elif evaluation.psi is None:
         yield "Verdict: nothing is clearly wrong, but not every rule has earlier figures to compare with."
     else:
@@ -106,24 +111,12 @@ def verdict_lines(evaluation: Evaluation) -> Iterator[str]:
             yield from _wrapped(finding_text(evaluation, finding), mark.format(place))
         if len(group) > PRINTED_FINDINGS:
             yield f"  And {len(group) - PRINTED_FINDINGS:,} more, marked in the tables below."
-    if evaluation.periods:
-        yield from _latest_period(evaluation)
-
-
-def _latest_period(evaluation: Evaluation) -> Iterator[str]:
-    """A change in the last month would be lost among the months before it."""
-    if latest := evaluation.latest_period:
-        label, group = latest
-        known = {(finding.code, finding.rule, finding.column) for finding in evaluation.alarms}
-        new = [
-            finding for finding in group.alarms if (finding.code, finding.rule, finding.column) not in known
-        ]
-        if new:
-            yield f"In the latest period, {printable(label)}, on its own:"
-        for finding in new[:PRINTED_FINDINGS]:
-            yield from _wrapped(finding_text(group, finding), "  - ")
+    if lately:
+        yield f"In the latest period, {printable(label)}, on its own:"
+    for finding in lately[:PRINTED_FINDINGS]:
+        yield from _wrapped(finding_text(latest, finding), "  - ")
 
 
 def _wrapped(text: str, mark: str) -> list[str]:
-    indents = {"initial_indent": mark, "subsequent_indent": " " * len(mark)}
-    return wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+    first, *rest = wrapped(text, WIDTH - len(mark))
+    return [mark + first, *(" " * len(mark) + line for line in rest)]
