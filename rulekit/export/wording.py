@@ -290,8 +290,6 @@ def condition_evidence(condition: Condition) -> str:
     parts = [_gains_text(own), count_text(own.rows, "row")]
     if split is not None:
         parts += [f"split {split.id}", *_remarks(split)]
-    elif condition.origin == "written":
-        parts.append("by hand")
     return ", ".join(parts)
 
 

@@ -24,6 +24,9 @@ def at_most(threshold, or_missing=False):
     ("tests", "column", "expected"),
     [
         ([above(3)], WHOLE, "x >= 4"),
+        ([above(1850)], WHOLE, "x > 1850"),
+        ([above(5)], WHOLE, "x >= 6"),
+        ([above(20), at_most(21)], WHOLE, "x = 21"),
         ([above(3.5)], WHOLE, "x > 3.5"),
         ([above(3.0)], NUMBER, "x > 3"),
         ([above(3), at_most(7)], WHOLE, "4 <= x <= 7"),

@@ -192,7 +192,7 @@ class _Describer:
         elif rule.unseen is not None:
             yield "unseen: " + self._hits_text(rule, rule.unseen, self._unseen_totals)
         if rule.coverage is not None and self.rates_first and ruleset.style == "policy":
-            yield self._coverage_text(rule.coverage)
+            yield from self._coverage_lines(rule.coverage)
         for amount in rule.figures.amounts if rule.figures and rule.figures.rows else ():
             share = ratio(amount.total, self._amount_totals.get(amount.column, 0))
             of_all = "" if share is None else f" ({percent(share)} of all)"
@@ -215,17 +215,21 @@ class _Describer:
             text += f", lift {Figures.of(figures.counts, self._code, totals).lift:.2f}"
         return text
 
-    def _coverage_text(self, coverage: Coverage) -> str:
+    def _coverage_lines(self, coverage: Coverage) -> Iterator[str]:
         if not coverage.overlaps:
-            return "overlaps no other rule"
-        largest = sorted(coverage.overlaps, key=lambda overlap: -overlap[1])[:LISTED_OVERLAPS]
-        overlaps = ", ".join(f"{printable(rule_id)} ({count_text(rows, 'row')})" for rule_id, rows in largest)
-        if more := len(coverage.overlaps) - len(largest):
-            overlaps += f" and {more:,} more"
-        return (
-            f"alone it catches {coverage.alone[self._code]:,} in {count_text(sum(coverage.alone), 'row')}, "
-            f"and only it catches {coverage.only[self._code]:,}; overlaps {overlaps}"
+            if len(self.ruleset.rules) > 1:
+                yield "overlaps no other rule"
+            return
+        yield (
+            f"alone it would catch {coverage.alone[self._code]:,} in {count_text(sum(coverage.alone), 'row')}; "
+            f"no other rule catches {coverage.only[self._code]:,} of them"
         )
+        largest = sorted(coverage.overlaps, key=lambda overlap: -overlap[1])[:LISTED_OVERLAPS]
+        overlaps = ", ".join(
+            f"{printable(rule_id)} in {count_text(rows, 'row')}" for rule_id, rows in largest
+        )
+        more = len(coverage.overlaps) - len(largest)
+        yield f"overlaps {overlaps}" + (f" and {more:,} more" if more else "")
 
     def _remarks(self, rule: Rule) -> Iterator[str]:
         if rule.kept:

@@ -23,7 +23,8 @@ def frame():
 @pytest.fixture(scope="module")
 def learned(frame):
     return {
-        "compact": rulekit.learn(frame, "churn", cv=2),
+        "compact": rulekit.learn(frame, "churn", style="compact", cv=2),
+        "ranked": rulekit.learn(frame, "churn", cv=2),
         "leaves": rulekit.learn(frame, "churn", style="leaves", max_depth=4, prune=False, cv=2),
     }
 
@@ -32,6 +33,11 @@ def edited(rules, change):
     document = yaml.load(rules.to_yaml(), yaml.CSafeLoader)
     change(document)
     return loads(json.dumps(document))
+
+
+def uncovered(rules):
+    """What a rule matches alone, and shares with others, goes with a change to any rule."""
+    return tuple(replace(rule, coverage=None) for rule in rules)
 
 
 def counted(rules):
@@ -51,12 +57,14 @@ def test_a_changed_threshold(learned):
     rules = learned["compact"]
     at = next(i for i, c in enumerate(rules.rules[1].conditions) if c.threshold is not None)
     new = edited(rules, lambda document: shift(document["rules"][1], 1))
-    assert new.rules[0] == rules.rules[0]
+    assert new.rules[:1] == uncovered(rules.rules[:1])
     assert counted(new) == [True] + [False] * len(rules.rules)
     assert [c.split is None for c in new.rules[1].conditions] == [
         i == at for i in range(len(new.rules[1].conditions))
     ]
-    assert all(c.effect is None and c.split for rule in new.rules[2:] for c in rule.conditions)
+    assert all(
+        c.effect is None and c.gain is None and c.split for rule in new.rules[2:] for c in rule.conditions
+    )
     assert new.validation is None and new.training is None and new.tree == rules.tree
     assert "no gain measured" in str(new) and "accuracy" not in str(new)
 
@@ -67,21 +75,23 @@ def test_a_changed_outcome_affects_no_other_rule(learned):
 
     rules = learned["compact"]
     new = edited(rules, flip)
-    assert new.rules[0].figures is None and new.all_rules[1:] == rules.all_rules[1:]
+    assert new.rules[0].figures is None and new.all_rules[1:] == uncovered(rules.all_rules[1:])
     assert new.validation is None
 
 
 def test_swapped_rules_leave_those_below_alone(learned):
     rules = learned["compact"]
     new = edited(rules, lambda document: document["rules"].insert(0, document["rules"].pop(1)))
-    assert counted(new)[:2] == [False, False] and new.all_rules[2:] == rules.all_rules[2:]
+    assert counted(new)[:2] == [False, False] and new.all_rules[2:] == uncovered(rules.all_rules[2:])
 
 
 def test_names_notes_and_ids_keep_everything(learned, frame):
     rules = learned["compact"]
     texts = {"id": "first", "name": "At risk", "note": "Agreed: #1\nSee sales", "action": "Call"}
     new = edited(rules, lambda document: document["rules"][0].update(texts))
-    assert new.all_rules == (replace(rules.rules[0], **texts), *rules.all_rules[1:])
+    assert uncovered(new.all_rules) == uncovered((replace(rules.rules[0], **texts), *rules.all_rules[1:]))
+    overlaps = [dict(rule.coverage.overlaps).get(rules.rules[0].id) for rule in rules.rules]
+    assert any(overlaps) and [dict(rule.coverage.overlaps).get("first") for rule in new.rules] == overlaps
     assert new.validation == rules.validation
     assert (new.apply(frame)["action"] == "Call").sum() == rules.rules[0].rows
 
@@ -184,8 +194,8 @@ EDITS = {
 }
 
 
-@pytest.mark.parametrize("style", ["compact", "leaves"])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("style", ["ranked", "compact", "leaves"])
+@pytest.mark.parametrize("seed", range(27))
 def test_what_is_left_after_any_edits_is_true(learned, frame, style, seed):
     def change(document):
         random, rules = Random(seed), document["rules"]
@@ -193,14 +203,41 @@ def test_what_is_left_after_any_edits_is_true(learned, frame, style, seed):
             edit(rules, random.randrange(len(rules)), random.randrange(len(rules)))
 
     new = edited(learned[style], change)
-    for check in new.evaluate(frame).rules:
-        assert check.rule.figures in (None, check.figures)
+    for rule, fresh in zip(new.all_rules, new.evaluate(frame).refreshed().all_rules, strict=True):
+        assert rule.figures is None or rule.figures.counts == fresh.figures.counts
+        if style != "leaves":
+            assert rule.coverage in (None, fresh.coverage)
+            for condition, recounted in zip(rule.conditions, fresh.conditions, strict=True):
+                assert condition.division in (None, recounted.division)
     if new.validation:
         assert new.predict(frame).equals(learned[style].predict(frame))
     if new.exclusive:
         vectors = conform(frame, new.used_columns)
         assert sum(decide([rule], vectors, len(frame)) == 0 for rule in new.rules).max() == 1
     assert loads(new.to_yaml()) == new
+
+
+def test_an_edited_leaf_rule_cites_its_splits_but_claims_no_gain(learned):
+    new = edited(learned["leaves"], lambda document: document["rules"][0]["if"].pop(0))
+    assert all(c.split and c.gain is None for c in new.rules[0].conditions)
+    assert all(c.gain == c.split.gain for c in learned["leaves"].rules[0].conditions)
+
+
+def test_another_positive_class_costs_only_what_was_about_the_first(learned):
+    rules = learned["ranked"]
+    new = edited(rules, lambda document: document.update(positive="no"))
+    assert rules.validation.auc and new.validation.auc is None
+    assert new.validation.confusion == rules.validation.confusion and new.rules == rules.rules
+
+
+def test_a_changed_figure_is_dropped(learned):
+    def flatter(document):
+        document["evidence"]["rules"][0]["estimate"] = [0.01, 0.99]
+        document["evidence"]["distributions"][0]["missing"] += 1
+
+    rules = learned["ranked"]
+    new = edited(rules, flatter)
+    assert new.rules[0].figures is None and new.distributions == rules.distributions[1:]
 
 
 def test_is_edited(learned, frame, tmp_path):

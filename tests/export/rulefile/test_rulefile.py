@@ -87,7 +87,7 @@ pools = st.one_of(
 option_sets = st.fixed_dictionaries(
     {
         "algorithm": st.sampled_from(["grouped", "c45", "id3"]),
-        "style": st.sampled_from(["compact", "leaves"]),
+        "style": st.sampled_from(["ranked", "compact", "leaves"]),
     },
     optional={
         "class_weight": st.just("balanced"),
@@ -119,6 +119,8 @@ def tables(draw):
 @given(tables(), option_sets)
 def test_round_trip(table, options):
     frame, target = table
+    if options["style"] == "ranked" and frame[target].nunique() > 2:
+        options = options | {"positive": frame[target].iloc[0]}
     rules = rulekit.learn(frame, target, **options)
     text = rules.to_yaml()
     again = loads(text)
@@ -191,6 +193,8 @@ def test_format_1_opens_for_ever(style, rows, gain, unseen_hits, deciders):
     assert [rule.rows for rule in rules.all_rules] == rows and rules.exclusive == (style == "leaves")
     assert rules.tree.splits[0].gain == gain and rules.validation.hits == unseen_hits
     assert all(condition.split for rule in rules.rules for condition in rule.conditions)
+    origins = {condition.origin for rule in rules.rules for condition in rule.conditions}
+    assert origins == {"path" if style == "leaves" else "tree"}
     assert [notice.code for notice in rules.notices] == ["spellings", "identifier"]
     assert not rulefile.is_edited(path) and loads(rules.to_yaml()) == rules
     VALIDATOR.validate(yaml.safe_load(path.read_bytes()))
