@@ -277,7 +277,7 @@ def evidence_text(split: Split | None) -> str:
     """A split's gain and gain ratio, which of them decided, and any tie."""
     if split is None:
         return "written by hand, no gain measured"
-    return ", ".join([_gains_text(split), *_remarks(split)])
+    return ", ".join([_gains_text(split), *split_remarks(split)])
 
 
 def condition_evidence(condition: Condition) -> str:
@@ -289,7 +289,7 @@ def condition_evidence(condition: Condition) -> str:
         return f"from split {split.id}, which had {evidence_text(split)}"
     parts = [_gains_text(own), count_text(own.rows, "row")]
     if split is not None:
-        parts += [f"split {split.id}", *_remarks(split)]
+        parts += [f"split {split.id}", *split_remarks(split)]
     return ", ".join(parts)
 
 
@@ -300,7 +300,7 @@ def _gains_text(measured: Split | Division) -> str:
     return ", ".join(figures.values())
 
 
-def _remarks(split: Split) -> list[str]:
+def split_remarks(split: Split) -> list[str]:
     remarks = [] if split.origin == "best" else [_SPLIT_ORIGINS[split.origin]]
     if ties := split.ties:
         remarks.append(f"tied with {listed(ties, LISTED_TIES)}")
