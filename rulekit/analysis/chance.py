@@ -1,10 +1,11 @@
 """Telling a change from chance."""
 
 from collections.abc import Sequence
-from math import log, sqrt
+from math import copysign, log, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
+YATES = 0.5  # rows taken off a change, because counts come in whole rows
 EMPTY_CELL_ROWS = 0.5  # stands for no rows in the PSI, whose logarithm needs some
 
 
@@ -24,8 +25,8 @@ class Rate(NamedTuple):
         return Rate(1 - self.share, self.rows)
 
 
-def deviation(before: Rate, now: Rate) -> float:
-    """By how many standard deviations a share has changed: the root of the G statistic, with Yates's correction.
+def deviation(before: Rate, now: Rate, correction: float = YATES) -> float:
+    """By how many standard deviations a share has changed: the root of the G statistic.
 
     Unlike the usual z test, it stays true for shares near 0 and for a handful of rows.
     """
@@ -33,13 +34,14 @@ def deviation(before: Rate, now: Rate) -> float:
         return 0.0
     pooled = (before.share * before.rows + now.share * now.rows) / (before.rows + now.rows)
     excess = (now.share - pooled) * now.rows
-    if abs(excess) <= 0.5:
+    if abs(excess) <= max(correction, 1e-9):
         return 0.0
-    excess -= 0.5 if excess > 0 else -0.5
+    excess -= copysign(correction, excess)
     g = 0.0
     for rows, extra in ((now.rows, excess), (before.rows, -excess)):
         for expected, more in ((pooled * rows, extra), ((1 - pooled) * rows, -extra)):
-            g += 2 * (expected + more) * log(1 + more / expected)
+            if expected > 0 and (observed := expected + more) > 0:
+                g += 2 * observed * log(observed / expected)
     return sqrt(max(g, 0.0))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from rulekit.analysis.chance import Rate, deviation, psi
+from rulekit.analysis.chance import Rate, deviation, differ, psi
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.distribution import TAIL, Distribution
 from rulekit.model.ruleset import RuleSet
@@ -47,6 +47,23 @@ class ColumnCheck:
         if self.learned is None or not any(self.learned.counts) or not any(self.now.counts):
             return None
         return psi(self.learned.counts, self.now.counts)
+
+    def drift_past(self, limit: float, deviations: float) -> float | None:
+        """The PSI, if it is clearly above a limit.
+
+        One value that most rows share, such as 0, hides what happens to the other numbers, so they get a PSI too.
+        """
+        if self.learned is None:
+            return None
+        before, now = list(self.learned.counts), list(self.now.counts)
+        pairs = [(before, now)]
+        if self.column.categories is None and max(before) > sum(before) / 2:
+            at = before.index(max(before))
+            pairs.append((before[:at] + before[at + 1 :], now[:at] + now[at + 1 :]))
+        for old, new in pairs:
+            if any(old) and any(new) and psi(old, new) > limit and differ(old, new, deviations):
+                return psi(old, new)
+        return None
 
     def has_gone_blank(self, deviations: float) -> bool:
         if any(self.now.counts) or self.now.missing < FEWEST_ROWS:

@@ -32,8 +32,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from rulekit.analysis.chance import Rate, bar, deviation, differ
-from rulekit.analysis.columns import ColumnCheck
+from rulekit.analysis.chance import Rate, bar, deviation
+from rulekit.analysis.columns import FEWEST_ROWS, ColumnCheck
 from rulekit.analysis.summary import Summary
 from rulekit.model.columns import format_value
 from rulekit.model.ruleset import DEFAULT_ID, Rule
@@ -51,9 +51,10 @@ ORDER = (
 
 # With nothing changed, chance may raise an alarm in 1 batch of 20. Most of that allowance goes to the change that
 # is hardest to see, more positives under the default. The rest is shared out among all the other comparisons.
-DEFAULT_RISK, STOPPED_RISK, OTHER_RISK = 0.03, 0.01, 0.01
+DEFAULT_RISK, STOPPED_RISK, OTHER_RISK = 0.04, 0.005, 0.005
 SMALLEST_RISE = 0.05  # in the share of a rule's other classes: 99% to 98% is no change worth the name
 FEW_ROWS = 200
+ENOUGH_POSITIVES = 30  # under the default, for their doubling to be found 19 times in 20
 
 
 @dataclass(frozen=True)
@@ -188,8 +189,11 @@ class _Watch:
         factor = _factor(before.share, now.share)
         if abs(now.share - before.share) > SMALLEST_RISE:
             factor = max(factor, _factor(before.rest.share, now.rest.share))
-        missing_more = rule is ruleset.default and (way == "rose") == (label != rule.outcome)
-        if factor > limit and deviation(before, now) > (bar(DEFAULT_RISK) if missing_more else self.clear):
+        clear = deviation(before, now) > self.clear
+        mistakes = (now.rest if label == rule.outcome else now).share * now.rows
+        if rule is ruleset.default and (way == "rose") == (label != rule.outcome) and mistakes >= FEWEST_ROWS:
+            clear = deviation(before, now, correction=0) > bar(DEFAULT_RISK)
+        if factor > limit and clear:
             rows = self.evaluation.rules[at].labelled_rows
             yield _change(f"rate_{way}", before, now, rule.id, label=format_value(label), rows=rows)
 
@@ -248,15 +252,14 @@ def _column_alarms(check: ColumnCheck, tolerances: Tolerances, clear: float) -> 
         if unseen.share > max(tolerances.max_unseen, usual.share) and deviation(usual, unseen) > clear:
             yield _new("new_values", name, check.unseen_rows, now.rows, "alarm")
             return
-    drift = check.psi
-    if tolerances.max_drift is None or learned is None or drift is None or drift <= tolerances.max_drift:
+    if tolerances.max_drift is None or (drift := check.drift_past(tolerances.max_drift, clear)) is None:
         return
     if excess := check.far_outside(clear):
         shares = {"before": excess.before.share, "now": excess.now.share}
         yield Finding(
             "out_of_range", None, name, shares | {"side": excess.side, "edge": format_value(excess.edge)}
         )
-    elif differ(learned.counts, now.counts, clear):
+    else:
         yield Finding("column_drift", None, name, {"psi": drift})
 
 

@@ -38,7 +38,7 @@ def distributions_of(
     found = []
     for column in columns:
         vector = vectors[column.name]
-        edges = (_deciles if column.categories is None else _common_categories)(vector, frequencies)
+        edges = (_cuts if column.categories is None else _common_categories)(vector, frequencies)
         *counts, missing = map(int, np.bincount(bins_of(vector, edges), frequencies, len(edges) + 2))
         found.append(Distribution(column.name, edges, tuple(counts), missing))
     return tuple(found)
@@ -70,34 +70,44 @@ def _common_categories(vector: Vector, frequencies: np.ndarray | None) -> tuple[
     return tuple(categories[code] for code in common[:MAX_CATEGORIES])
 
 
-def _deciles(vector: Vector, frequencies: np.ndarray | None) -> tuple[Value, ...]:
+def _cuts(vector: Vector, frequencies: np.ndarray | None) -> tuple[Value, ...]:
     """Round numbers near the deciles, and one beyond each end of the usual range."""
     column, values, missing = vector
     known = np.isfinite(values) if missing is None else np.isfinite(values) & ~missing
-    if frequencies is None:
-        ordered, ends = np.sort(values[known]), None
-    else:
-        order = np.argsort(values[known])
-        ordered, ends = values[known][order], np.cumsum(frequencies[known][order])
-    if not len(ordered):
+    if not known.any():
         return ()
-    rows = len(ordered) if ends is None else int(ends[-1])
-
-    def quantile(share: float) -> float:
-        rank = min(int(share * rows), rows - 1)
-        return ordered[rank if ends is None else np.searchsorted(ends, rank, "right")].item()
-
-    whole, slack = column.type != "number", max(SLACK, SLACK_ROWS / max(rows, 1))
-    low, high = quantile(TAIL), quantile(1 - TAIL)
+    if frequencies is None:
+        distinct, rows = np.unique(values[known], return_counts=True)
+    else:
+        distinct, places = np.unique(values[known], return_inverse=True)
+        rows = np.bincount(places, frequencies[known])
+    whole, everyone = column.type != "number", _Quantiles(distinct, np.cumsum(rows))
+    low, high = everyone.at(TAIL), everyone.at(1 - TAIL)
     below, above = (_margin(end, high / 2 - low / 2, whole) for end in (low, high))
     edges = {
         _roundest(low - below, low - (1 if whole else below / 100), whole),
         _roundest(high, high + above, whole),
+        *everyone.round_cuts(10, whole),
     }
-    for decile in range(1, 10):
-        if slack <= decile / 10 <= 1 - slack:
-            edges.add(_roundest(quantile(decile / 10 - slack), quantile(decile / 10 + slack), whole))
+    # Where most rows are 0, say, the deciles tell nothing of the others.
+    if len(distinct) > 1 and rows.max() > rows.sum() / 2:
+        others = rows < rows.max()
+        edges |= _Quantiles(distinct[others], np.cumsum(rows[others])).round_cuts(4, whole)
     return tuple(column.from_scalar(edge) for edge in sorted(edges) if _fits(column, edge))
+
+
+class _Quantiles(NamedTuple):
+    values: np.ndarray  # distinct and ascending
+    rows: np.ndarray  # how many rows have each value or a lower one
+
+    def at(self, share: float) -> float:
+        place = np.searchsorted(self.rows, share * self.rows[-1], "right")
+        return self.values[min(place, len(self.values) - 1)].item()
+
+    def round_cuts(self, parts: int, whole: bool) -> set[float]:
+        slack = max(SLACK, SLACK_ROWS / self.rows[-1])
+        shares = (part / parts for part in range(1, parts) if slack <= part / parts <= 1 - slack)
+        return {_roundest(self.at(share - slack), self.at(share + slack), whole) for share in shares}
 
 
 def _margin(end: float, half_range: float, whole: bool) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rulekit.analysis.evaluate import Evaluation
-from rulekit.analysis.findings import Finding
+from rulekit.analysis.findings import ENOUGH_POSITIVES, FEW_ROWS, Finding
 from rulekit.export.text.layout import WIDTH, wrapped
 from rulekit.export.wording import count_text, listed, outcome_text, percent, printable
 from rulekit.model.columns import format_value
@@ -111,10 +111,29 @@ def verdict_lines(evaluation: Evaluation) -> Iterator[str]:
             yield from _wrapped(finding_text(evaluation, finding), mark.format(place))
         if len(group) > PRINTED_FINDINGS:
             yield f"  And {len(group) - PRINTED_FINDINGS:,} more, marked in the tables below."
+    if not alarms and not lately:
+        yield from _blind_spot(evaluation)
     if lately:
         yield f"In the latest period, {printable(label)}, on its own:"
     for finding in lately[:PRINTED_FINDINGS]:
         yield from _wrapped(finding_text(latest, finding), "  - ")
+
+
+def _blind_spot(evaluation: Evaluation) -> list[str]:
+    """Finding nothing says little of a default that hardly any positive rows reach."""
+    ruleset, rows = evaluation.ruleset, evaluation.rules[-1].labelled_rows
+    shares = ruleset.probabilities(ruleset.default)
+    if ruleset.positive is None or shares is None or not rows or evaluation.rows < FEW_ROWS:
+        return []
+    positives = rows * shares[ruleset.target.codes[ruleset.positive]]
+    if not 0.5 < positives < ENOUGH_POSITIVES - 0.5:
+        return []
+    return _wrapped(
+        f"The default should hold about {count_text(round(positives), 'row')} with "
+        f"{outcome_text(ruleset.target, ruleset.positive)}. It takes {ENOUGH_POSITIVES} to be sure of seeing that "
+        "rate double, so check more rows at once to rule it out.",
+        "  Note: ",
+    )
 
 
 def _wrapped(text: str, mark: str) -> list[str]:
