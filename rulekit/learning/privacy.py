@@ -12,7 +12,7 @@ import numpy as np
 
 from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.model.evidence import Split
-from rulekit.model.notation import MARKERS, fold
+from rulekit.model.notation import PADDING
 from rulekit.model.predicates import Predicate
 from rulekit.model.rare import Rare
 from rulekit.model.ruleset import Rule, RuleSet
@@ -68,11 +68,11 @@ def _rare_values(
     if named is None:
         enough = max(enough, UNTESTED_SHARE * rows.sum())
     common = {categories[code] for code in np.flatnonzero(rows[1 : len(categories) + 1] >= enough)}
-    # A blank or a marker says nothing of anyone, and might be read as missing if it were not listed.
+    # A blank says nothing of anyone, and would be read as missing if it were not listed.
     return {
         value
         for value in set(column.categories) - common - (named or set())
-        if not (isinstance(value, str) and fold(value) in MARKERS)
+        if format_value(value).strip(PADDING)
     }
 
 
