@@ -21,7 +21,10 @@ Templates = Annotated[
 def command(
     rules: RuleFile,
     out: Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")] = None,
-    data: Annotated[Path | None, typer.Option(help="New rows, whose figures are added.")] = None,
+    data: Annotated[Path | None, typer.Option(help="New rows, whose figures and verdict then lead.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="With --data: figures per month or category.")
+    ] = None,
     title: Title = None,
     lang: Lang = "en",
     templates: Templates = None,
@@ -37,15 +40,20 @@ def command(
     for given in (rules, data):
         if out and given and out.exists() and given.exists() and out.samefile(given):
             raise OptionError(f"--out would overwrite {given}. Name another file.")
+    if out and out.suffix.lower() not in ("", ".html", ".htm"):
+        exported = out.suffix.lower() in (".xlsx", ".py", ".pmml", ".dmn")
+        remedy = f"For {out.suffix}, use `rulekit export`." if exported else "End the name in .html."
+        raise OptionError(f"The report is an HTML page, so --out cannot be {out.name}. {remedy}")
     check_options(lang, templates)
-    ruleset, frame = load(rules), None
+    ruleset, evaluation = load(rules), None
     if data is not None:
-        from rulekit.io.read import read_for
+        from rulekit.analysis.batches import evaluate_file
+        from rulekit.analysis.request import Request
+        from rulekit.io.reader import Reading
 
-        frame = read_for(data, ruleset.used_columns, optional=[ruleset.target], **reading)
-    page = to_html(
-        ruleset, out, title=title, lang=lang, templates=templates, data=frame, dialect=dialect, table=table
-    )
+        evaluation = evaluate_file(ruleset, data, Request.of(ruleset, {"by": by}), Reading(**reading))
+    options: dict[str, Any] = {"title": title, "lang": lang, "templates": templates, "dialect": dialect}
+    page = to_html(ruleset, out, data=evaluation, by=None if evaluation else by, table=table, **options)
     if out is None:
         sys.stdout.flush()
         sys.stdout.buffer.write(page.encode())  # the page says that it is UTF-8, whatever the terminal is

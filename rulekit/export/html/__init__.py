@@ -1,21 +1,39 @@
 """The report: one offline HTML file made from the rule set alone. Python computes; templates present."""
 
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from rulekit.export.html import about, case, finding, picture, quality, rules, splits, tree
+from rulekit.errors import OptionError
+from rulekit.export.html import (
+    about,
+    breakdown,
+    case,
+    check,
+    finding,
+    line,
+    picture,
+    quality,
+    rules,
+    splits,
+    tree,
+    ways,
+)
 from rulekit.export.html.classes import Classes
+from rulekit.export.html.context import Context
 from rulekit.export.html.samples import samples_of
 from rulekit.export.html.templates import Templates
 from rulekit.export.html.wording import Words
 from rulekit.model.evidence import Tree
 from rulekit.model.ruleset import RuleSet
 
+if TYPE_CHECKING:
+    from rulekit.analysis.evaluate import Evaluation
+
 NOTEBOOK_RULES = 50
 # The size that the page keeps to by shortening the evidence of its minor splits.
-PAGE_BYTES, BYTES_PER_RULE, FREE_RULES = 285_000, 2_500, 20
+PAGE_BYTES, BYTES_PER_RULE, FREE_RULES = 290_000, 10_000, 20
 # Users' text cannot hold this: its control characters are spelled out.
 _EVIDENCE_SLOT = Markup("\0evidence\0")
 
@@ -35,6 +53,7 @@ def to_html(
     lang: str = "en",
     templates: Folder = None,
     data: Any = None,
+    by: str | None = None,
     dialect: str = "postgres",
     table: str | None = None,
 ) -> str:
@@ -43,37 +62,34 @@ def to_html(
     title      the heading; by default it names the target
     lang       "en", "zh", or a language that `templates` supplies
     templates  a folder whose files replace the built-in ones of the same name
-    data       new rows, whose figures are shown beside the others
+    data       new rows, or the result of `evaluate` on them: their figures then lead
+    by         a column of `data`, to show its figures per month or category
     dialect, table   for the SQL, as in `to_sql`
     """
     source = Templates(templates)
-    words, classes = Words(source, lang), Classes(ruleset.target, ruleset.positive)
-    samples = samples_of(ruleset, data)
-    extra_rules = max(0, len(ruleset.rules) - FREE_RULES)
-    shared = {"t": words, "lang": lang, "classes": classes, "ruleset": ruleset}
-    drawing = tree.view(ruleset, words, classes)
+    context = _context(ruleset, Words(source, lang), _evaluation(ruleset, data, by))
+    words, extra_rules = context.words, max(0, len(ruleset.rules) - FREE_RULES)
+    shared = {"t": words, "lang": lang, "classes": context.classes, "ruleset": ruleset}
+    drawing, choice, verdict = tree.view(context), line.view(context), check.view(context)
     page = source.render(
         "report.html",
         **shared,
-        title=words.name(title)
-        if title
-        else words.text("page.title", target=words.name(ruleset.target.name)),
-        finding=finding.view(ruleset, samples, words, classes),
-        rules=rules.view(ruleset, samples, words, classes),
+        title=words.name(title) if title else words.text("page.title", target=context.target),
+        check=verdict,
+        finding=finding.view(context),
+        rules=rules.view(context, verdict["marks"] if verdict else {}),
+        line=choice,
+        breakdowns=breakdown.views(context),
+        ways=ways.view(context),
         tree=drawing,
         evidence=_EVIDENCE_SLOT,
-        case=case.view(ruleset, words, classes),
-        quality=quality.view(ruleset, samples, words, classes),
-        about=about.view(ruleset, samples, words, dialect, table, extra_rules),
+        case=case.view(context),
+        quality=quality.view(context, with_gains=choice is None),
+        about=about.view(context, dialect, table, extra_rules),
     )
     room = PAGE_BYTES + BYTES_PER_RULE * extra_rules - len(page.encode())
     evidence = splits.view(
-        ruleset,
-        drawing["splits"],
-        words,
-        classes,
-        room,
-        lambda card: source.render("split.html", **shared, split=card),
+        context, drawing["splits"], room, lambda name, card: source.render(name, **shared, split=card)
     )
     page = page.replace(_EVIDENCE_SLOT, source.render("splits.html", **shared, splits=evidence))
     if path is not None:
@@ -83,18 +99,38 @@ def to_html(
     return page
 
 
+def _evaluation(ruleset: RuleSet, data: Any, by: str | None) -> "Evaluation | None":
+    if data is None:
+        if by is not None:
+            raise OptionError("by groups the new rows, so it needs data (--data).")
+        return None
+    from rulekit.analysis.evaluate import Evaluation
+
+    if not isinstance(data, Evaluation):
+        return ruleset.evaluate(data, by=by)
+    if by is not None:
+        raise OptionError("data is an evaluation already. Give by to evaluate, and not to to_html.")
+    if data.ruleset.all_rules != ruleset.all_rules:
+        raise OptionError("data is an evaluation of other rules. Give the rows, or these rules' evaluation.")
+    return data
+
+
+def _context(ruleset: RuleSet, words: Words, evaluation: "Evaluation | None", linked: bool = True) -> Context:
+    classes = Classes(ruleset.target, ruleset.positive, words)
+    return Context(ruleset, samples_of(ruleset, evaluation), words, classes, linked)
+
+
 def notebook_html(ruleset: RuleSet) -> str:
     """The finding and the rules, with no script and with styles that stay inside the cell."""
     source = Templates(None)
-    words, classes = Words(source, "en"), Classes(ruleset.target, ruleset.positive)
-    samples = samples_of(ruleset, None)
+    context = _context(ruleset, Words(source, "en"), None, linked=False)
     return source.render(
         "notebook.html",
-        t=words,
-        classes=classes,
+        t=context.words,
+        classes=context.classes,
         ruleset=ruleset,
-        finding=finding.view(ruleset, samples, words, classes, linked=False),
-        rules=rules.view(ruleset, samples, words, classes, linked=False, limit=NOTEBOOK_RULES),
+        finding=finding.view(context),
+        rules=rules.view(context, {}, limit=NOTEBOOK_RULES),
     )
 
 
@@ -103,5 +139,6 @@ def tree_svg(drawn: Tree) -> str:
     source = Templates(None)
     labels = drawn.target.categories or ()
     rarer = labels[drawn.counts[1] < drawn.counts[0]] if len(labels) == 2 else None  # as a report colours it
-    words, classes = Words(source, "en"), Classes(drawn.target, rarer)
+    words = Words(source, "en")
+    classes = Classes(drawn.target, rarer, words)
     return source.render("tree.svg", t=words, classes=classes, picture=picture.view(drawn, words, classes))

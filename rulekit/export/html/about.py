@@ -4,29 +4,26 @@ import html
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
 from rulekit.errors import ExportError
-from rulekit.export.html.samples import Sample
+from rulekit.export.html.context import Context
 from rulekit.export.html.wording import Words
 from rulekit.export.sql.dialects import find_dialect
+from rulekit.model.rare import Rare
 from rulekit.model.ruleset import RuleSet
 
-CODE_BYTES, CODE_BYTES_PER_RULE = 50_000, 1_500  # a longer text is left out, with a line that says so
+CODE_BYTES, CODE_BYTES_PER_RULE = 30_000, 1_500  # a longer text is left out, with a line that says so
+SOME_TABLE = "your_table"  # a bare CASE would not run
 MOST_SPLITS = 60  # the evidence of more would crowd the rules out of the YAML
 MOST_NAMES, MOST_OPTION_LETTERS = 40, 200
 
 
-def view(
-    ruleset: RuleSet,
-    samples: Sequence[Sample],
-    words: Words,
-    dialect: str,
-    table: str | None,
-    extra_rules: int,
-) -> dict[str, Any]:
+def view(context: Context, dialect: str, table: str | None, extra_rules: int) -> dict[str, Any]:
+    ruleset, words = context.ruleset, context.words
     room = CODE_BYTES + CODE_BYTES_PER_RULE * extra_rules
     used = [column.name for column in ruleset.used_columns]
     unused = sorted(set(ruleset.by_name) - set(used))
@@ -37,8 +34,8 @@ def view(
     yaml = _code(_shareable(ruleset).to_yaml(), room) if len(ruleset.tree.splits) <= MOST_SPLITS else None
     dialect = find_dialect(dialect).name
     try:
-        sql = _code(ruleset.to_sql(dialect, table=table), room)
-        sql, refusal = sql or _code(ruleset.to_sql(dialect, table=table, comments=False), room), None
+        select = partial(ruleset.to_sql, dialect, table=table or SOME_TABLE)
+        sql, refusal = _code(select(), room) or _code(select(comments=False), room), None
     except ExportError as error:
         if table is not None:
             raise
@@ -47,10 +44,11 @@ def view(
     return {
         "dialect": dialect,
         "sql": sql,
+        "placeholder": None if table else SOME_TABLE,
         "sql_refusal": refusal,
         "yaml": yaml or _code(_shareable(ruleset, evidence=False).to_yaml(), room),
         "yaml_evidence": yaml is not None,
-        "samples": [sample for sample in samples if sample.rows],
+        "samples": [sample for sample in context.samples.all if sample.rows],
         "used": names(used),
         "unused": names(unused),
         "options": [
@@ -83,7 +81,11 @@ def _shareable(ruleset: RuleSet, evidence: bool = True) -> RuleSet:
         for split in (ruleset.tree.splits if evidence else ())
     }
     tested = {split.column for split in splits.values()} | {column.name for column in ruleset.used_columns}
-    columns = tuple(column for column in ruleset.columns if column.name in tested)
+    columns = tuple(
+        replace(column, rare=column.rare and Rare(column.rare.count))
+        for column in ruleset.columns
+        if column.name in tested
+    )
     rules = tuple(
         replace(
             rule,

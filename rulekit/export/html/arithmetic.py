@@ -1,4 +1,4 @@
-"""A split's formulas with their numbers filled in, in the notation of the textbooks."""
+"""The formulas of a split or a condition, with their numbers filled in, in the notation of the textbooks."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 from rulekit.export.html.wording import Words
 from rulekit.export.wording import bits
 from rulekit.model.evidence import Branch, Split
-from rulekit.model.information import entropy
+from rulekit.model.figures import Division
+from rulekit.model.information import entropy, split_figures
 
 MOST_TERMS = 5  # a longer I(...) is not also written out term by term
 MOST_ARGUMENTS, FEW_CLASSES = 30, 3
@@ -58,6 +59,22 @@ def worked_solution(split: Split, shown: Sequence[Branch], order: Sequence[int],
             [f"GainRatio({column})", f"{net} / {bits(split.split_info)}"],
             bits(split.gain_ratio),
         ),
+    ]
+
+
+def worked_division(division: Division, order: Sequence[int]) -> list[Step]:
+    """A condition's gain and gain ratio, from the rows that pass it and the rows that fail it."""
+    sides = [[side[code] for code in order] for side in division if any(side)]
+    if len(sides) < 2:
+        return []
+    figures, sizes = split_figures(sides), [sum(side) for side in sides]
+    before = _information([passed + failed for passed, failed in zip(*sides, strict=True)])
+    after = " − ".join(f"{sum(side)}/{division.rows} × {_information(side)}" for side in sides)
+    drop = f"{bits(figures.entropy)} − {bits(max(figures.entropy - figures.gain, 0))}"
+    ratio = [f"{bits(figures.gain)} / {form}" for form in (_information(sizes), bits(figures.split_info))]
+    return [
+        Step("gain", [f"{before} − {after}", drop], bits(figures.gain)),
+        Step("gain_ratio", ratio, bits(figures.gain_ratio)),
     ]
 
 

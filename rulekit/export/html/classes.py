@@ -20,9 +20,14 @@ class Part(NamedTuple):
 
 
 class Classes:
-    def __init__(self, target: Column, positive: Value | None) -> None:
+    def __init__(self, target: Column, positive: Value | None, words: Words) -> None:
         self.codes = target.codes
         self.names = [Words.value(value) for value in target.categories or ()]
+        if target.above is not None:  # the classes are false and true, which would tell a reader nothing
+            limit = words.limit(target.above, target)
+            self.names = [
+                words.text(f"class.{'above' if over else 'at_most'}", limit=limit) for over in self.codes
+            ]
         self.positive = None if positive is None else self.codes[positive]
         self.positive_name = None if self.positive is None else self.names[self.positive]
         self.coloured = len(self.names) <= len(PALETTE)
@@ -36,9 +41,6 @@ class Classes:
 
     def colour(self, value: Value) -> int | None:
         return self.order.index(self.codes[value]) if self.coloured else None
-
-    def commonest(self, counts: Sequence[int]) -> str:
-        return self.names[counts.index(max(counts))]
 
     def mix(self, counts: Sequence[int]) -> list[Part]:
         """The classes that have rows, as the parts of a bar."""

@@ -1,150 +1,237 @@
-"""What the reader learns first: the conclusion, and reasons to doubt it."""
+"""What the reader learns first: the answer to the question that was asked, on the newest rows that have one."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from rulekit.export.html.classes import Classes
+from rulekit.export.html import cautions, groups
+from rulekit.export.html.context import Context
 from rulekit.export.html.samples import Sample
-from rulekit.export.html.wording import Words
 from rulekit.export.wording import percent
-from rulekit.model.metrics import wilson_interval
-from rulekit.model.ruleset import Rule, RuleSet, clauses
 
-TINY_RULE = 10  # rows; below it even a rule with no error has an interval some 30 points wide
-NAMED_RULES = 6
-QUOTED_CLAUSES = 3
-REASONS_FOR_NO_RULES = ("one_class", "no_columns", "no_pattern", "no_room")
+Bar = tuple[Markup, float, bool]  # its label, its share, and whether it is the point
 
 
-def view(
-    ruleset: RuleSet, samples: Sequence[Sample], words: Words, classes: Classes, linked: bool = True
-) -> dict[str, Any]:
-    scored = [sample for sample in samples if sample.scores]
-    main = scored[-1] if scored else None
-    target = words.name(ruleset.target.name)
-    baseline = (
-        classes.commonest(ruleset.totals) if any(ruleset.totals) else classes.name(ruleset.default.outcome)
-    )
-    decisive = any(rule.outcome != ruleset.default.outcome for rule in ruleset.rules)
-    reasons = [n for n in ruleset.notices if n.code in REASONS_FOR_NO_RULES and not ruleset.rules]
-    facts: dict[str, Any] = {"n": len(ruleset.rules), "target": target}
+class Answer(NamedTuple):
+    lead: Markup
+    detail: Markup | None = None
+    caption: Markup | None = None  # of the bars
+    bars: Sequence[Bar] = ()
+    method: Markup | None = None
+
+
+class Catch(NamedTuple):
+    """Some rows, and the positive ones among them, out of all. They may be sums of weights."""
+
+    flagged: float
+    caught: float
+    rows: float
+    positives: float
+
+    @classmethod
+    def of(cls, counts: Sequence[Sequence[float]], chosen: Sequence[int], positive: int) -> "Catch":
+        """`counts` is per group and class, and `chosen` are the groups that are flagged."""
+        return cls(
+            sum(sum(counts[at]) for at in chosen),
+            sum(counts[at][positive] for at in chosen),
+            sum(map(sum, counts)),
+            sum(own[positive] for own in counts),
+        )
+
+    @property
+    def share(self) -> float:
+        return self.flagged / (self.rows or 1)
+
+    @property
+    def recall(self) -> float:
+        return self.caught / (self.positives or 1)
+
+    @property
+    def precision(self) -> float | None:
+        return self.caught / self.flagged if self.flagged else None
+
+    @property
+    def shares(self) -> dict[str, str]:
+        return {"share": percent(self.share), "caught": percent(self.recall)}
+
+
+def view(context: Context) -> dict[str, Any]:
+    named = groups.choose(context)
+    return {
+        **_answer(context, named)._asdict(),
+        "scale": 1,
+        "groups": named and groups.view(context, named),
+        "cautions": cautions.warnings(context),
+        "notes": cautions.notes(context),
+    }
+
+
+def _answer(context: Context, named: groups.Groups | None) -> Answer:
+    ruleset, words, classes = context.ruleset, context.words, context.classes
+    sample, positive = context.samples.scored, classes.positive
+    always = classes.name(ruleset.default.outcome)
     if not ruleset.rules:
-        lead = words("finding.no_rules", target=target, outcome=classes.name(ruleset.default.outcome))
-    elif not decisive:
-        lead = words("finding.segments", **facts, outcome=classes.name(ruleset.default.outcome))
-    elif main and main.scores:
-        rates = {"accuracy": percent(main.scores.accuracy), "baseline": percent(main.scores.baseline)}
-        lead = words(f"finding.{main.kind}", **facts, **rates, outcome=baseline)
+        return Answer(
+            words("finding.no_rules", target=context.target, outcome=always), cautions.reason(context)
+        )
+    facts: dict[str, Any] = {"n": len(ruleset.rules), "target": context.target}
+    if sample is None:
+        return Answer(words("finding.unmeasured", **facts))
+    steered = any(ruleset.options.get(name) for name in ("class_weight", "costs"))
+    if positive is not None and sample.totals[positive]:
+        if ruleset.style == "policy" or (steered and context.decisive):
+            return _flagged(context, sample, positive)
+        if named and named.sample.tallied and (context.ranks or not context.decisive):
+            return _ranked(context, sample, named, positive)
+    if not context.decisive:
+        return Answer(words("finding.segments", **facts, outcome=always))
+    return _balanced(context, sample) if steered and positive is None else _accurate(context, sample)
+
+
+def _ranked(context: Context, sample: Sample, named: groups.Groups, positive: int) -> Answer:
+    """How many of the positives the named groups hold."""
+    words = context.words
+
+    def catch_on(counted: Sample) -> Catch:
+        return Catch.of([figures.counts for figures in counted.tallied], named.positions, positive)
+
+    catch, source = catch_on(named.sample), context.rows_of(named.sample)
+    facts = {"n": len(named.positions), "target": context.target, "outcome": context.classes.names[positive]}
+    rankings = sample.scores.rankings if sample.scores and sample is not named.sample else ()
+    if folds := [caught for ranking in rankings if (caught := ranking.caught(catch.share)) is not None]:
+        # Each fold has rules of its own, so what compares with the groups is its same share of top rows.
+        recall = fmean(folds)
+        lead = words(
+            "finding.ranked_expected", **facts, source=source, **catch.shares | {"caught": percent(recall)}
+        )
+        method = words.sentences(
+            words("finding.expected_by", share=percent(catch.share), caught=percent(recall)),
+            _method(context, sample),
+            words("finding.held", source=source, **catch.shares),
+        )
     else:
-        lead = words("finding.unmeasured", **facts)
-    cautions = [words.notice(notice) for notice in ruleset.notices if notice not in reasons]
-    return {
-        "lead": lead,
-        "detail": words.notice(reasons[0]) if reasons else _main_rule(ruleset, words, classes, linked),
-        **_score(ruleset, main, decisive, baseline, words, classes),
-        "cautions": [*cautions, *_doubts(ruleset, samples, main if decisive else None, words)],
-    }
+        recall, own = catch.recall, context.samples.own
+        lead = words("finding.ranked", **facts, source=source, **catch.shares)
+        before = own is not named.sample and own.tallied
+        method = words.sentences(
+            _method(context, named.sample),
+            words("finding.held", source=context.rows_of(own), **catch_on(own).shares) if before else None,
+        )
+    caption = words("finding.these_groups", n=len(named.positions))
+    return Answer(lead, None, caption, _catch_bars(context, catch.share, recall), method)
 
 
-def _score(
-    ruleset: RuleSet, main: Sample | None, decisive: bool, baseline: str, words: Words, classes: Classes
-) -> dict[str, Any]:
-    """Bars of (label, share, is it the point): accuracy and its baseline, or rates if no rule decides."""
-    if not main or not main.scores or not ruleset.rules:
-        return {"bars": []}
-    if decisive:
-        scores, validation = main.scores, ruleset.validation
-        how = validation.method if validation and main.kind == "unseen" else main.kind
-        low, high = map(percent, scores.interval)
-        method = words(f"method.{how}", n=scores.rows, folds=validation and validation.folds)
-        return {
-            "caption": words(f"finding.right_{main.kind}"),
-            "bars": [
-                (words("finding.these_rules"), scores.accuracy, True),
-                (words("finding.always", outcome=baseline), scores.baseline, False),
-            ],
-            "scale": 1,
-            "method": method + " " + words("finding.interval", low=low, high=high),
-        }
-    code = classes.positive
-    if code is None or not any(ruleset.totals):
-        return {"bars": []}
-    rates = [
-        (r.figures.counts[code] / r.figures.rows, r.id) for r in ruleset.rules if r.figures and r.figures.rows
+def _flagged(context: Context, sample: Sample, positive: int) -> Answer:
+    """What is flagged, and what that catches."""
+    words, options, own = context.words, context.ruleset.options, context.samples.own
+    facts = {"target": context.target, "outcome": context.classes.names[positive]}
+    catch = _flags(sample, positive)
+    lead = words(
+        "finding.flagged",
+        **facts,
+        n=len(context.ruleset.rules),
+        source=context.rows_of(sample),
+        **catch.shares,
+    )
+    precision = words(
+        "finding.precision",
+        **facts,
+        n=catch.flagged,
+        count=catch.caught,
+        rate=percent(catch.precision),
+        overall=percent(sample.overall(positive)),
+    )
+    asked = [
+        words(f"finding.{name}", share=f"{100 * options[name]:g}%")
+        for name in ("budget", "min_precision")
+        if options.get(name) is not None
     ]
-    bars = [
-        (words.name(name), rate, at == 0) for at, (rate, name) in enumerate(sorted(rates, reverse=True)[:2])
-    ]
-    bars.append((words("finding.all_rows"), ruleset.totals[code] / sum(ruleset.totals), False))
-    return {
-        "caption": words("rules.rate", outcome=classes.names[code]),
-        "bars": bars,
-        "scale": min(1, 4 * max(rate for _, rate, _ in bars)) or 1,
-        "method": words("method.recounted", n=sum(ruleset.totals)),
-    }
+    before = own is not sample and own.scores
+    method = words.sentences(
+        _method(context, sample),
+        words("finding.flagged_before", source=context.rows_of(own), **_flags(own, positive).shares)
+        if before
+        else None,
+    )
+    detail = words.sentences(precision if catch.flagged else None, *asked, _by_weight(context, positive))
+    bars = _catch_bars(context, catch.share, catch.recall)
+    return Answer(lead, detail, words("finding.flagged_rows"), bars, method)
 
 
-def _main_rule(ruleset: RuleSet, words: Words, classes: Classes, linked: bool) -> Markup | None:
-    """The rule that gathers most rows beyond chance: of the class of interest, or else of its own outcome."""
-    best: tuple[float, int, int] | None = None
-    for at, rule in enumerate(ruleset.rules):
-        code = classes.codes[rule.outcome] if classes.positive is None else classes.positive
-        if rule.figures and rule.figures.rows:
-            excess = rule.figures.counts[code] - rule.figures.rows * ruleset.totals[code] / sum(
-                ruleset.totals
+def _flags(sample: Sample, positive: int) -> Catch:
+    assert sample.scores is not None
+    return Catch.of(list(zip(*sample.scores.confusion, strict=True)), [positive], positive)
+
+
+def _by_weight(context: Context, positive: int) -> Markup | None:
+    """A budget is spent in weight where the rows have one, so that is what it must be compared with."""
+    for sample in reversed(context.samples.all):
+        if weights := [figures.weights for figures in sample.tallied if figures.weights]:
+            flagging = [at for at, outcome in enumerate(context.outcomes) if outcome == positive]
+            return context.words(
+                "finding.by_weight",
+                weight=context.words.weight(context.ruleset.options),
+                source=context.rows_of(sample),
+                outcome=context.classes.names[positive],
+                **Catch.of(weights, flagging, positive).shares,
             )
-            if excess > (best[0] if best else 0):
-                best = excess, at, code
-    if best is None:
-        return None
-    _, at, code = best
-    rule = ruleset.rules[at]
-    assert rule.figures is not None
-    name = words.name(rule.id)
-    facts = {
-        "rule": Markup('<a href="#rule-{}">{}</a>').format(at + 1, name) if linked else name,
-        "outcome": classes.names[code],
-        "rate": percent(rule.figures.counts[code] / rule.figures.rows),
-        "overall": percent(ruleset.totals[code] / sum(ruleset.totals)),
-        "n": rule.figures.rows,
-    }
-    groups = clauses(rule.conditions)
-    if len(groups) > QUOTED_CLAUSES or any(len(test.values) > 3 for test in rule.conditions):
-        return words("finding.main", **facts)
-    where = words.series([words.clause(group, ruleset.by_name[group[0].column]) for group in groups], "also")
-    alone = at == 0 or ruleset.exclusive
-    return words("finding.main_where" if alone else "finding.main_later", **facts, where=where)
+    return None
 
 
-def _doubts(
-    ruleset: RuleSet, samples: Sequence[Sample], main: Sample | None, words: Words
-) -> Iterator[Markup]:
-    def named(key: str, rules: Sequence[Rule], **facts: Any) -> Iterator[Markup]:
-        if rules:
-            ids = words.series([words.name(rule.id) for rule in rules[:NAMED_RULES]], "and", len(rules))
-            yield words(f"caution.{key}", rules=ids, n=len(rules), **facts)
+def _catch_bars(context: Context, share: float, recall: float) -> list[Bar]:
+    words, outcome = context.words, context.classes.positive_name
+    return [
+        (words("finding.of_rows"), share, False),
+        (words("finding.of_positives", outcome=outcome), recall, True),
+    ]
 
-    told = any(notice.code == "edited" for notice in ruleset.notices)
-    if not told and any(rule.figures is None for rule in ruleset.all_rules):
-        yield words("caution.edited")
-    if main and main.scores:
-        if main.kind == "learning":
-            yield words("caution.untested")
-        elif main.scores.interval[0] <= main.scores.baseline:
-            yield words("caution.no_better")
-    tiny = [rule for rule in ruleset.rules if rule.rows is not None and rule.rows < TINY_RULE]
-    yield from named("tiny", tiny, limit=TINY_RULE)
-    for sample in samples[1:]:
-        weaker = [
-            rule
-            for rule, counts in zip(ruleset.rules, sample.counts, strict=False)
-            if rule.figures
-            and counts
-            and wilson_interval(counts[ruleset.target.codes[rule.outcome]], sum(counts))[1]
-            < rule.figures.interval[0]
-        ]
-        yield from named(f"weaker_{sample.kind}", weaker)
-        for column, rows in sample.new_categories.items():
-            yield words("caution.strangers", column=words.name(column), n=rows)
+
+def _accurate(context: Context, sample: Sample) -> Answer:
+    words, scores = context.words, sample.scores
+    assert scores is not None
+    commonest, baseline = context.baseline(sample)
+    lead = words(
+        f"finding.{sample.kind}",
+        n=len(context.ruleset.rules),
+        target=context.target,
+        accuracy=percent(scores.accuracy),
+        baseline=percent(baseline),
+        outcome=commonest,
+    )
+    bars = [
+        (words("finding.always", outcome=commonest), baseline, False),
+        (words("finding.these_rules"), scores.accuracy, True),
+    ]
+    low, high = map(percent, scores.interval)
+    method = words.sentences(_method(context, sample), words("finding.interval", low=low, high=high))
+    return Answer(lead, None, words(f"finding.right_{sample.kind}"), bars, method)
+
+
+def _balanced(context: Context, sample: Sample) -> Answer:
+    """Where many classes were weighted, plain accuracy is not what was asked for."""
+    words, scores = context.words, sample.scores
+    assert scores is not None
+    classes = sum(map(bool, sample.totals))
+    lead = words(
+        "finding.balanced",
+        n=len(context.ruleset.rules),
+        target=context.target,
+        source=context.rows_of(sample),
+        recall=percent(scores.balanced_accuracy),
+        classes=classes,
+    )
+    bars = [
+        (words("finding.any_one"), 1 / classes, False),
+        (words("finding.these_rules"), scores.balanced_accuracy, True),
+    ]
+    return Answer(lead, None, words("quality.balanced"), bars, _method(context, sample))
+
+
+def _method(context: Context, sample: Sample) -> Markup:
+    words, validation = context.words, context.ruleset.validation
+    method = words(f"method.{sample.method}", n=sum(sample.totals), folds=validation and validation.folds)
+    if validation and validation.together and sample.kind == "unseen":
+        return words.sentences(method, words("method.together", column=words.name(validation.together)))
+    return method

@@ -1,33 +1,50 @@
-"""The table of rules."""
+"""The table of rules. The newest rows that count each rule lead."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from rulekit.export.html import cautions
+from rulekit.export.html.cautions import Mark
 from rulekit.export.html.charts import round_ticks
-from rulekit.export.html.classes import Classes
-from rulekit.export.html.nodes import Citations
-from rulekit.export.html.samples import Sample
-from rulekit.export.html.wording import Words
-from rulekit.export.wording import bits, percent
-from rulekit.model.ruleset import Condition, Figures, Rule, RuleSet, clauses
+from rulekit.export.html.context import Context
+from rulekit.export.html.samples import Rate, Sample
+from rulekit.export.html.ways import MOST_WAYS
+from rulekit.export.wording import bits, percent, read_out
+from rulekit.model.ruleset import Condition, Rule
 
 FIRST_PAGE = 50  # rules in view before "Show all"
+MOST_AMOUNTS = 2  # the others are in each rule's way
 
 
 class Cell(NamedTuple):
     key: float | None  # to sort by
     figure: str
-    detail: str
+    detail: str = ""
+
+
+NO_FIGURE = Cell(None, "–")
+
+
+class Heading(NamedTuple):
+    text: Markup
+    source: Markup  # the rows that the column is of
+    cell: Callable[[int], Cell]
+
+    @property
+    def label(self) -> str:
+        """For a phone, where each cell has its own."""
+        return self.text + " · " + self.source if self.source else self.text
 
 
 class Evidence(NamedTuple):
-    split: int
-    gain: str
-    gain_ratio: str
-    decided_by: str
-    tip: str  # for a compact rule: what the gain was measured on, and what the condition does for the rule
+    target: str  # the id of what explains it
+    split: int | None
+    gain: str | None  # None if the condition has not been counted in its own rule
+    gain_ratio: str | None
+    decided_by: str  # for a leaf rule's condition, which has the figures of its split
 
 
 class Clause(NamedTuple):
@@ -41,9 +58,9 @@ class Row(NamedTuple):
     rule: Rule
     keyword: Markup
     clauses: list[Clause]
-    branches: str  # the ids of the tree's nodes that the conditions cite
-    right: Markup | None  # how often the outcome is right, where the rate does not say so
-    rate: Figures | None  # what the first cell plots
+    marks: list[Mark]
+    has_way: bool
+    rate: Rate | None  # what the first cell plots
     interval: str
     cells: list[Cell]
 
@@ -52,122 +69,176 @@ class Row(NamedTuple):
         return " ".join("-" if cell.key is None else f"{cell.key:.6g}" for cell in self.cells)
 
 
-def view(
-    ruleset: RuleSet,
-    samples: Sequence[Sample],
-    words: Words,
-    classes: Classes,
-    linked: bool = True,
-    limit: int | None = None,
-) -> dict[str, Any]:
-    shown = [sample for sample in samples if any(sample.sizes)]
-    columns = list(_columns(shown))
-    known: dict[Any, Clause] = {}  # leaf rules repeat their conditions many times over
+def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None = None) -> dict[str, Any]:
+    """`checked` has the marks that new rows have put on rules, by position."""
+    ruleset, words, classes = context.ruleset, context.words, context.classes
+    main, heads = context.samples.counted, _labelled(list(_headings(context)))
+    texts: dict[Any, Markup] = {}  # leaf rules repeat their conditions many times over
 
-    def clause(group: tuple[Condition, ...]) -> Clause:
-        key = (group, *(id(condition.split) for condition in group))
-        if key not in known:
-            text = words.clause(group, ruleset.by_name[group[0].column])
-            known[key] = Clause(text, [_evidence(condition, words) for condition in group])
-        return known[key]
+    def clause(group: tuple[Condition, ...], at: int) -> Clause:
+        key = tuple((condition.key, condition.limit) for condition in group)
+        if key not in texts:
+            texts[key] = words.clause(group, ruleset.by_name[group[0].column])
+        return Clause(texts[key], [_evidence(condition, at) for condition in group])
 
-    last, citations = len(ruleset.rules), Citations()
-    rows = []
+    last, rows = len(ruleset.rules), []
     for at in [*range(last)[:limit], last]:
         rule = ruleset.default if at == last else ruleset.rules[at]
-        outcome = classes.codes[rule.outcome]
-        code = outcome if classes.positive is None else classes.positive
-        rates = [_rate(sample, at, code) for sample in shown]
-        rate = rates[0] if rates else None
-        right = _rate(shown[0], at, outcome) if rate and code != outcome else None
+        rate = main.rate(at, context.watched(at)) if main else None
+        rate = rate if rate and rate.rows else None
         low, high = map(percent, rate.interval) if rate else ("", "")
         rows.append(
             Row(
                 at + 1,
-                words.name(rule.id),
+                context.label(at),
                 rule,
                 words("rules.if" if at == 0 or ruleset.exclusive else "rules.else_if"),
-                [clause(group) for group in clauses(rule.conditions)],
-                " ".join(citations.nodes(rule)) if linked else "",
-                right and words("rules.right", rate=percent(right.confidence)),
+                [clause(group, at) for group in read_out(rule.conditions)],
+                [*checked.get(at, ()), *cautions.marks(context, at)],
+                context.linked and at < min(last, MOST_WAYS),
                 rate,
                 words.text("rules.interval", low=low, high=high),
-                [_cell(what, shown[which], at, rates[which], words) for what, which in columns],
+                [head.cell(at) for head in heads],
             )
         )
     highest = max((row.rate.interval[1] for row in rows if row.rate), default=1)
-    overall = None
-    if shown and any(shown[0].totals) and classes.positive is not None:
-        overall = shown[0].totals[classes.positive] / sum(shown[0].totals)
+    outcomes = sorted({context.outcomes[row.number - 1] for row in rows})
     return {
         "rows": rows,
-        "heads": [_heading(what, shown[which], which, words, classes) for what, which in columns],
-        "plotted": bool(columns) and columns[0][0] == "rate",
+        "heads": heads,
+        "plotted": main is not None,
+        "source": main and context.rows_of(main),
         "scale": min(1.0, round_ticks(0, highest, cover=True)[-1]),
-        "overall": overall,
-        "linked": linked,
+        "overall": main.overall(classes.positive) if main and classes.positive is not None else None,
+        "rate_first": context.ranks,
+        "measured": any(cited for row in rows for each in row.clauses for cited in each.evidence),
+        "of_splits": any(c.division is None for rule in ruleset.rules for c in rule.conditions if c.evidence),
+        "gain_source": context.rows_of(context.samples.own),
+        "linked": context.linked,
         "first_page": FIRST_PAGE,
         "left_out": last + 1 - len(rows),
-        "outcomes": [
-            (code, classes.names[code]) for code in sorted({classes.codes[r.rule.outcome] for r in rows})
-        ],
+        "outcomes": [(code, classes.names[code]) for code in outcomes],
     }
 
 
-def _columns(samples: Sequence[Sample]) -> Iterator[tuple[str, int]]:
-    """What each column of figures shows, and of which sample."""
-    for which, sample in enumerate(samples):
-        if sample.totals:
-            yield "rate", which
-            if which == 0:
-                yield "lift", which
-        if which == 0 or sample.kind == "new":
-            yield "share", which
-
-
-def _heading(what: str, sample: Sample, which: int, words: Words, classes: Classes) -> Markup:
-    if what == "rate" and which == 0:
-        name = classes.positive_name
-        return words("rules.confidence") if name is None else words("rules.rate", outcome=name)
-    return words(
-        f"rules.{what}_{sample.kind}"
-        if what != "lift" and sample.kind in ("unseen", "new")
-        else f"rules.{what}"
-    )
-
-
-def _cell(what: str, sample: Sample, at: int, rate: Figures | None, words: Words) -> Cell:
-    size = sample.sizes[at]
-    if what == "share" and size is not None:
-        return Cell(size / sample.rows, percent(size / sample.rows), words.text("common.rows", n=size))
-    if rate is None:
-        return Cell(None, "–", words.text("rules.no_rows") if what == "rate" and size == 0 else "")
-    if what == "lift":
-        return Cell(rate.lift, f"{rate.lift:,.{2 if rate.lift < 10 else 1}f}×", "")
-    return Cell(
-        rate.confidence, percent(rate.confidence), words.text("common.of", count=rate.hits, rows=rate.rows)
-    )
-
-
-def _evidence(condition: Condition, words: Words) -> Evidence | None:
-    split, effect = condition.split, condition.effect
-    if split is None:
-        return None
-    tip = ""
-    if effect and effect.rows and effect.rows_without:
-        tip = words.text("rules.measured", id=split.id, n=split.rows) + " "
-        tip += words.text(
-            "rules.effect",
-            rows=effect.rows,
-            right=percent(1 - effect.errors / effect.rows),
-            rows_without=effect.rows_without,
-            right_without=percent(1 - effect.errors_without / effect.rows_without),
+def _evidence(condition: Condition, at: int) -> Evidence | None:
+    split, evidence = condition.split, condition.evidence
+    if evidence is None:
+        return split and Evidence(f"split-{split.id}", split.id, None, None, "")
+    figures = bits(evidence.gain), bits(evidence.gain_ratio)
+    if split and evidence is split:
+        return Evidence(
+            f"split-{split.id}", split.id, *figures, split.decided_by * (split.origin in ("best", "raised"))
         )
-    decided_by = "" if split.origin == "forced" else split.decided_by
-    return Evidence(split.id, bits(split.gain), bits(split.gain_ratio), decided_by, tip)
+    target = f"way-{at + 1}" if at < MOST_WAYS else f"split-{split.id}" if split else ""
+    return Evidence(target, split and split.id, *figures, "")
 
 
-def _rate(sample: Sample, at: int, code: int) -> Figures | None:
-    """One class among the rows of a sample that a rule decides."""
-    counts = sample.counts[at]
-    return Figures.of(counts, code, sample.totals) if counts and any(counts) else None
+def _labelled(heads: list[Heading]) -> list[Heading]:
+    """A heading names its rows unless they are those of the first, which the table's opening names too."""
+    return heads[:1] + [h._replace(source=Markup()) if h.source == heads[0].source else h for h in heads[1:]]
+
+
+def _headings(context: Context) -> Iterator[Heading]:
+    words, samples, name = context.words, context.samples, context.classes.positive_name
+    main = samples.counted
+
+    def source(sample: Sample) -> Markup:
+        return words(f"sample.{sample.kind}")
+
+    if main:
+        rate = words("rules.confidence") if name is None else words("rules.rate", outcome=name)
+        yield Heading(rate, source(main), _rates(context, main))
+        if samples.own is not main and any(samples.own.figures):
+            yield Heading(words("rules.before"), source(samples.own), _rates(context, samples.own))
+        if main.kind == "learning" and any(figures and figures.estimate for figures in main.figures):
+            yield Heading(words("rules.expected"), words("rules.expected_on"), _estimates(context, main))
+        yield Heading(words("rules.lift"), source(main), _lifts(context, main))
+        yield Heading(words("rules.share"), source(main), _shares(context, main))
+    if samples.new and samples.new is not main:
+        yield Heading(words("rules.share"), source(samples.new), _shares(context, samples.new))
+    if main and main.tallied and context.ranks:
+        yield Heading(words("rules.running", outcome=name), source(main), _running(context, main))
+    summed = next((s for s in reversed(samples.all) if any(f and f.amounts for f in s.figures)), None)
+    if summed:
+        amounts = next(figures.amounts for figures in summed.figures if figures and figures.amounts)
+        for which, amount in enumerate(amounts[:MOST_AMOUNTS]):
+            text = words("rules.amount", column=words.name(amount.column))
+            yield Heading(text, source(summed), _amounts(context, summed, which))
+
+
+def _rates(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    def cell(at: int) -> Cell:
+        rate = sample.rate(at, context.watched(at))
+        if rate is None:
+            return NO_FIGURE
+        if not rate.rows:
+            return Cell(None, "–", context.words.text("rules.no_rows"))
+        return Cell(
+            rate.share, percent(rate.share), context.words.text("common.of", count=rate.hits, rows=rate.rows)
+        )
+
+    return cell
+
+
+def _estimates(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    def cell(at: int) -> Cell:
+        figures = sample.figures[at]
+        if figures is None or figures.estimate is None:
+            return NO_FIGURE
+        share = figures.estimate[context.watched(at)]
+        return Cell(share, percent(share))
+
+    return cell
+
+
+def _lifts(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    def cell(at: int) -> Cell:
+        code = context.watched(at)
+        rate = sample.rate(at, code)
+        if rate is None or rate.share is None or not sample.totals[code]:
+            return NO_FIGURE
+        lift = rate.share / sample.overall(code)
+        return Cell(lift, f"{lift:,.{2 if lift < 10 else 1}f}×")
+
+    return cell
+
+
+def _shares(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    def cell(at: int) -> Cell:
+        size = sample.sizes[at]
+        if size is None or not sample.rows:
+            return NO_FIGURE
+        return Cell(size / sample.rows, percent(size / sample.rows), f"{size:,}")
+
+    return cell
+
+
+def _running(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    """The share of the positives that a rule and those above it hold, and their share of the rows."""
+    code = context.watched(0)
+    caught: Sequence[int] = list(accumulate(figures.counts[code] for figures in sample.tallied))
+    rows: Sequence[int] = list(accumulate(figures.rows for figures in sample.tallied))
+
+    def cell(at: int) -> Cell:
+        if not caught[-1]:
+            return NO_FIGURE
+        within = context.words.text("rules.running_rows", share=percent(rows[at] / rows[-1]))
+        return Cell(caught[at] / caught[-1], percent(caught[at] / caught[-1]), within)
+
+    return cell
+
+
+def _amounts(context: Context, sample: Sample, which: int) -> Callable[[int], Cell]:
+    words = context.words
+
+    def cell(at: int) -> Cell:
+        figures = sample.figures[at]
+        amount = figures.amounts[which] if figures and figures.amounts else None
+        if amount is None or amount.mean is None:
+            return NO_FIGURE
+        return Cell(
+            amount.total, words.amount(amount.total), words.text("rules.mean", mean=words.amount(amount.mean))
+        )
+
+    return cell

@@ -12,7 +12,8 @@ from markupsafe import Markup
 from rich.cells import cell_len
 
 from rulekit.export.html.classes import Classes
-from rulekit.export.html.nodes import Citations, Node, cut
+from rulekit.export.html.context import Context
+from rulekit.export.html.nodes import Node, Paths, cut
 from rulekit.export.html.wording import Words
 from rulekit.export.wording import percent
 from rulekit.model.ruleset import RuleSet
@@ -22,7 +23,7 @@ NODES, NODES_PER_RULE, MOST_NODES, MOST_LEVELS, MOST_BRANCHES = 200, 2, 2400, 10
 WHOLE_LINES, FOLDED_LINES = 44, 22  # a tree opens whole if it has few enough lines, and else folded to fewer
 SHORT_LINES = 14  # a longer tree has its runs of uncited splits drawn as one node
 # In em. The page is about GOOD_WIDTH wide at a comfortable size, and OPEN_WIDTH at the smallest.
-GOOD_WIDTH, OPEN_WIDTH, LEAST_STEP, MOST_STEP, CELL = 82, 112, 2.2, 8, 0.54
+GOOD_WIDTH, OPEN_WIDTH, LEAST_STEP, MOST_STEP, CELL = 80, 92, 2.2, 8, 0.54
 
 
 @dataclass
@@ -42,10 +43,11 @@ class Place:
     later: int = 0  # rows of the siblings that follow it to the right
     below: int | None = None  # rows of the branch that steps down from it
     closes: int = 0  # the nested lists that end after it
-    rule: str | None = None  # the leaf rule that ends here
+    rule: int | None = None  # the position of the leaf rule that ends here
 
 
-def view(ruleset: RuleSet, words: Words, classes: Classes) -> dict[str, Any]:
+def view(context: Context) -> dict[str, Any]:
+    ruleset, words, classes = context.ruleset, context.words, context.classes
     root = _largest_part(ruleset, words)
     places = {node: _place(node, ruleset, words, classes) for node in root.parents_first()}
     if not ruleset.exclusive and sum(not node.children for node in places) > SHORT_LINES:
@@ -55,14 +57,20 @@ def view(ruleset: RuleSet, words: Words, classes: Classes) -> dict[str, Any]:
     if lines >= WHOLE_LINES:
         lines, width = _unfold(places, root, FOLDED_LINES)
     order = [places[node] for node in root.parents_first()]
-    citations = Citations()
-    leaf_rules = [rule for rule in ruleset.rules if ruleset.exclusive and rule.figures]
-    ends = {last: rule.id for rule in leaf_rules for last in citations.nodes(rule)[-1:]}
+    paths = Paths(ruleset)
+    leaves = ((paths.end(rule), at) for at, rule in enumerate(ruleset.rules) if ruleset.exclusive)
+    ends = {f"b{end[0].id}-{end[1]}": at for end, at in leaves if end}
     for place, depth in zip(order, [*(place.node.depth for place in order[1:]), 0], strict=True):
         place.closes = max(0, place.node.depth - depth)
         place.rule = ends.get(place.node.id) if not place.node.split else None
     return {
         "places": order,
+        "shortened": [
+            (child, node.split.id, words.name(node.split.column))
+            for node in places
+            for child in node.children
+            if node.split and child.label != child.edge
+        ],
         "rows": max(root.rows, 1),
         "step": round(step, 1),
         "width": round(width, 1),

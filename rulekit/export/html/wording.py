@@ -1,21 +1,25 @@
 """The words of one language, read from templates/wording, and conditions put into them."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
+from string import Formatter
 from typing import Any
 
 from markupsafe import Markup, escape
 
 from rulekit.errors import ExportError, OptionError, suggest
+from rulekit.export.html.spacing import spaced
 from rulekit.export.html.templates import Templates
-from rulekit.export.wording import clause_of, printable, value_text
+from rulekit.export.wording import amount_text, clause_of, printable, value_text
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.predicates import Predicate
 from rulekit.notices import Notice
 
-LISTED_VALUES, EDGE_VALUES = 12, 3  # the rest are counted
+LISTED_VALUES = 12  # the rest are counted
+FEW_VALUES = 3
 
 
 @cache
@@ -40,13 +44,15 @@ class Words:
             files += templates.texts("wording/en.toml")  # for what a user's translation leaves out
         for path, text in reversed(files):
             self.entries |= _entries(path, text)
+        self._chinese = str(self.entries.get("page.language")).startswith("zh")
 
     def text(self, key: str, /, **fields: Any) -> str:
         """A phrase as plain text."""
         if (entry := self.entries.get(key)) is None:
             raise ExportError(f"There is no phrase {key!r}. Add it to the language's file in wording/.")
         try:
-            return (entry[fields.get("n") != 1] if isinstance(entry, list) else entry).format(**fields)
+            phrase = entry[fields.get("n") != 1] if isinstance(entry, list) else entry
+            return _fill_evenly(phrase, fields) if self._chinese else phrase.format(**fields)
         except (LookupError, ValueError, AttributeError) as error:
             raise ExportError(
                 f"The phrase {key} cannot be filled in ({error}). Its fields: {', '.join(fields) or 'none'}."
@@ -71,58 +77,103 @@ class Words:
         text = format_value(value)
         return text if text and text == text.strip() and text == printable(text) else value_text(value)
 
-    def series(self, items: Sequence[str], last: str, total: int | None = None) -> Markup:
+    amount = staticmethod(amount_text)
+
+    @staticmethod
+    def with_unit(number: str, unit: str | None) -> str:
+        return number if unit is None else number + unit if unit == "%" else f"{number} {printable(unit)}"
+
+    def limit(self, value: Value, column: Column) -> str:
+        """A threshold on the scale that its column is written in: 5%, and not 0.05."""
+        text, unit = format_value(value), column.notation.unit
+        return self.with_unit(f"{Decimal(text).scaleb(2).normalize():f}" if unit == "%" else text, unit)
+
+    def weight(self, options: Mapping[str, Any]) -> str:
+        """What the rows are weighted by."""
+        column = options.get("weights")
+        return printable(column) if isinstance(column, str) else self.text("common.weight")
+
+    def sentences(self, *sentences: Markup | None) -> Markup:
+        return self._joined([piece for each in sentences if each for piece in (Markup(" "), each)][1:])
+
+    def _joined(self, pieces: Sequence[str]) -> Markup:
+        """Items, with the wording's own words at the odd positions."""
+        if not self._chinese:
+            return Markup("").join(pieces)
+        return Markup(spaced((str(escape(piece)), at % 2 == 1) for at, piece in enumerate(pieces)))
+
+    def series(
+        self, items: Sequence[str], last: str, total: int | None = None, between: str = "comma"
+    ) -> Markup:
         """A, B and C. `last` is the word before the last item; `total` counts items that are not given."""
         shown = list(items)
         if total is not None and total > len(shown):
             shown.append(self("list.more", n=total - len(shown)))
-        if len(shown) < 2:
-            return Markup("").join(shown)
-        return self(f"list.{last}").join([self("list.comma").join(shown[:-1]), shown[-1]])
+        pieces = shown[:1]
+        for at, item in enumerate(shown[1:], 2):
+            pieces += [self(f"list.{last if at == len(shown) else between}"), item]
+        return self._joined(pieces)
 
-    def values(self, values: Sequence[Value], last: str = "or") -> Markup:
-        return self.series([self._marked(value) for value in values[:LISTED_VALUES]], last, len(values))
+    def values(
+        self, values: Sequence[Value], last: str = "or", most: int = LISTED_VALUES, unnamed: int = 0
+    ) -> Markup:
+        """`unnamed` counts rare values, which the rule set does not list."""
+        shown = [self._marked(value) for value in values[:most]]
+        if unnamed and len(values) <= most:
+            return self.series([*shown, self("list.rare", n=unnamed)], last)
+        return self.series(shown, last, len(values) + unnamed)
 
     def _marked(self, value: Value) -> Markup:
         return Markup(f"<em>{escape(self.value(value))}</em>")
 
-    def clause(self, tests: Sequence[Predicate], column: Column) -> Markup:
+    def clause(self, tests: Sequence[Predicate], column: Column, most: int = LISTED_VALUES) -> Markup:
         """One test, or a range as `clauses` pairs it, in plain words."""
         clause = clause_of(tests, column)
         fields = {"column": _bold(column.name)}
         if clause.shape in ("in", "not_in"):
-            fields["values"] = self.values(clause.values)
+            fields["values"] = self.values(clause.values, most=most, unnamed=clause.withheld)
         if clause.low is not None:
-            fields["low"] = self._marked(clause.low)
+            fields["low"] = self._marked(self.limit(clause.low, column))
         if clause.high is not None:
-            fields["high"] = self._marked(clause.high)
+            fields["high"] = self._marked(self.limit(clause.high, column))
         text = self(f"clause.{clause.shape}", **fields)
         if codes := clause.but_codes:
             text = self("clause.but_codes", clause=text, codes=self.values(codes), n=len(codes))
         return self("clause.or_missing", clause=text) if clause.or_missing else text
 
-    def edge(self, test: Predicate, column: Column, with_missing: bool) -> str:
-        """A branch's test without the column's name, as plain text."""
+    def edge(
+        self,
+        test: Predicate,
+        column: Column,
+        with_missing: bool,
+        most: int = LISTED_VALUES,
+        spell: Callable[[Value], str] | None = None,
+    ) -> str:
+        """A branch's test without the column's name, as plain text. Values past `most` are counted."""
         clause = clause_of([test], column)
         end = clause.high if clause.low is None else clause.low
         if end is not None:
-            text = self.text(f"edge.{clause.shape}", at=format_value(end))
+            text = self.text(f"edge.{clause.shape}", at=self.limit(end, column))
         elif clause.shape in ("in", "not_in"):
-            text = self._edge_values(clause.values, clause.shape == "in", column)
+            text = self._edge_values(test, column, most, spell or self.value)
         else:
             text = self.text("edge.missing" if clause.shape == "missing" else "edge.known")
         return self.text("edge.or_missing", edge=text) if with_missing and clause.or_missing else text
 
-    def _edge_values(self, values: Sequence[Value], listed: bool, column: Column) -> str:
+    def _edge_values(self, test: Predicate, column: Column, most: int, spell: Callable[[Value], str]) -> str:
         """A branch for all values but some names those that are left, if they are few."""
-        categories = column.categories or ()
-        if not listed and 0 < len(categories) - len(values) <= EDGE_VALUES:
+        values, listed = test.values, test.op == "in"
+        if not listed and not column.rare:
             excluded = set(values)
-            values, listed = [value for value in categories if value not in excluded], True
-        text = self.text("list.comma").join(map(self.value, values[:EDGE_VALUES]))
-        if len(values) > EDGE_VALUES:
-            text = self.text("edge.more", values=text, n=len(values) - EDGE_VALUES)
-        return text if listed else self.text("edge.not" if len(values) == 1 else "edge.other", value=text)
+            left = tuple(value for value in column.categories or () if value not in excluded)
+            if 0 < len(left) <= max(FEW_VALUES, len(values)):
+                values, listed = left, True
+        if not values:
+            return self.text("list.rare" if listed else "edge.other", n=test.withheld, value="")
+        text = self.text("list.comma").join(map(spell, values[:most]))
+        if more := max(0, len(values) - most) + test.withheld:
+            text = self.text("edge.more", values=text, n=more)
+        return text if listed else self.text("edge.not", value=text)
 
     def notice(self, notice: Notice) -> Markup:
         """The language's phrase or else the notice's own English, with its column in bold."""
@@ -134,6 +185,16 @@ class Words:
         if notice.column is None:
             return english
         return english.replace(escape(repr(notice.column)), _bold(notice.column), 1)
+
+
+def _fill_evenly(phrase: str, fields: Mapping[str, Any]) -> str:
+    pieces = []
+    for literal, name, form, conversion in Formatter().parse(phrase):
+        pieces.append((literal, True))
+        if name is not None:
+            value = Formatter().convert_field(Formatter().get_field(name, (), fields)[0], conversion)
+            pieces.append((format(value, form or ""), False))
+    return spaced(pieces)
 
 
 def _bold(name: str) -> Markup:
