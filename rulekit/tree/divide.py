@@ -20,18 +20,7 @@ class Division(NamedTuple):
     routes: np.ndarray  # (code, branch) pairs
     measured: np.ndarray  # per child and class: the weight, without fractional rows
     absent: np.ndarray  # per split and class: the weight with no value
-
-
-@kernel
-def gather_lists(block: Block, splits: np.ndarray, lists: Block) -> None:
-    """For each split that tests one of the block's features, copy that feature's count list into `lists`."""
-    for s in range(len(splits)):
-        f = splits[s].feature - block.first
-        if 0 <= f < len(block.bounds):
-            source = block.entries[block.bounds[f, splits[s].node] :]
-            target = lists.entries[lists.bounds[0, s] : lists.bounds[0, s + 1]]
-            for i in range(len(target)):
-                target[i] = source[i]
+    sizes: np.ndarray  # per child: its entries, without fractional rows
 
 
 @kernel
@@ -43,7 +32,7 @@ def divide(
     Completes the splits and fills in the division. Returns the numbers of children and of routes.
     """
     _, entries, bounds, weights = lists
-    branches, routes, measured, absent = division
+    branches, routes, measured, absent, sizes = division
     n_children = n_routes = 0
     for s in range(len(splits)):
         split = splits[s]
@@ -78,6 +67,7 @@ def divide(
                     split.high = min(split.high, code)
             branches[i] = branch
             if branch != SPREAD:
+                sizes[n_children + branch] += 1
                 measured[n_children + branch, class_of(entry)] += weight_of(entry, weights)
             if code == MISSING:
                 absent[s, class_of(entry)] += weight_of(entry, weights)

@@ -10,7 +10,7 @@ from rulekit.errors import OptionError
 from rulekit.tree.choose import MAX_RIVALS, NO_FEATURE, RIVAL, Choice, Verdicts, choose
 from rulekit.tree.counts import Block
 from rulekit.tree.criteria import SLACK, n_lg_n_table
-from rulekit.tree.divide import Division, divide, gather_lists
+from rulekit.tree.divide import Division, divide
 from rulekit.tree.features import Encoded, Feature
 from rulekit.tree.lookahead import Lookahead, Planned
 from rulekit.tree.nodes import (
@@ -54,6 +54,7 @@ class Step(NamedTuple):
     routes: np.ndarray
     lists: Block  # for each split, the count list of its own feature
     branches: np.ndarray  # the branch of each of those entries
+    sizes: np.ndarray  # per child: how many of them it takes whole
     shares: np.ndarray  # per child: its part of a fractional row
     weights: np.ndarray  # per child and class
     growing: np.ndarray  # the children that may split in turn
@@ -255,7 +256,7 @@ class _Grower:
         weights = batch.weights[splits["node"]]
         division = self._divide(lists, weights, splits, won)
         traces = self._trace(lists, weights, splits, division)
-        branches, routes, measured, absent = division
+        branches, routes, measured, absent, sizes = division
 
         parents = np.arange(len(splits)).repeat(splits["children"])
         known = measured.sum(1)
@@ -271,7 +272,7 @@ class _Grower:
         )
         if self.lookahead is not None:
             self.lookahead.follow(batch.nodes, splits, routes, first_node, below)
-        step = Step(splits, routes, lists, branches, shares, below, growing)
+        step = Step(splits, routes, lists, branches, sizes, shares, below, growing)
         depth = batch.depth + 1
         return (
             _Batch(frontier, first_node + children, below[children], guides[children], depth)
@@ -288,9 +289,11 @@ class _Grower:
             routes=np.empty((most_routes, 2), np.int32),
             measured=np.zeros((most_children, weights.shape[1])),
             absent=np.zeros(weights.shape),
+            sizes=np.zeros(most_children, np.int64),
         )
         n_children, n_routes = divide(lists, splits, given, self.fractional, room)
-        return Division(room.branches, room.routes[:n_routes], room.measured[:n_children].copy(), room.absent)
+        measured = room.measured[:n_children].copy()
+        return Division(room.branches, room.routes[:n_routes], measured, room.absent, room.sizes[:n_children])
 
     def _trace(self, lists: Block, weights: np.ndarray, splits: np.ndarray, division: Division) -> np.ndarray:
         traced = (splits["kind"] == Kind.CUT) & (weights.sum(1) >= MINOR_SPLIT * self.total)
@@ -349,11 +352,11 @@ def _own_lists(blocks: Sequence[Block], splits: np.ndarray) -> Block:
     """Each split's count list of the feature that it tests."""
     features, nodes = splits["feature"], splits["node"]
     all_bounds = np.concatenate([block.bounds for block in blocks])
-    bounds = offsets(all_bounds[features, nodes + 1] - all_bounds[features, nodes])
-    lists = Block(0, np.empty(bounds[-1], np.int64), bounds[None], blocks[0].weights)
-    for block in blocks:
-        gather_lists(block, splits, lists)
-    return lists
+    starts, ends = all_bounds[features, nodes], all_bounds[features, nodes + 1]
+    holders = [block.entries for block in blocks for _ in range(len(block.bounds))]  # per feature
+    own = zip(features.tolist(), starts.tolist(), ends.tolist(), strict=True)
+    entries = np.concatenate([holders[f][start:end] for f, start, end in own])
+    return Block(0, entries, offsets(ends - starts)[None], blocks[0].weights)
 
 
 def _concatenate(arrays: tuple[np.ndarray, ...]) -> np.ndarray:

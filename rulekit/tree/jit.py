@@ -11,7 +11,7 @@ from inspect import signature
 from pathlib import Path
 from threading import current_thread
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 from zlib import crc32
 
 import numba
@@ -80,12 +80,14 @@ class Kernel:
     """A function that Python calls, compiled on its first use and kept in Numba's cache."""
 
     loaded = False  # whether this process has compiled or loaded any kernel yet
+    all: ClassVar[list["Kernel"]] = []
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.plain = np.errstate(all="ignore")(function)  # compiled arithmetic does not warn either
         function.__qualname__ += f"_{edition(Path(function.__code__.co_filename))}"
         update_wrapper(self, function)
         self._function = function
+        Kernel.all.append(self)
 
     @cached_property
     def compiled(self) -> Any:

@@ -198,4 +198,4 @@ class Lookahead:
 @kernel
 def _to_branches(split: np.ndarray, routes: np.ndarray, codes: np.ndarray) -> None:
     for row in range(len(codes)):
-        codes[row] = branch_of(split[0], routes, codes[row])
+        codes[row] = branch_of(split[0], routes, np.int64(codes[row]))

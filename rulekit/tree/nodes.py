@@ -112,7 +112,8 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 @inner
-def branch_of(split: Any, routes: np.ndarray, code: int) -> int:
+def branch_of(split: Any, routes: np.ndarray, code: Any) -> int:
+    """Give the code as an int64, or Numba compiles this again."""
     if code == MISSING:
         return split.missing
     if split.kind == Kind.PRESENCE:

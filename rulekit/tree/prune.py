@@ -170,7 +170,7 @@ def _distribute(work: _Work, owner: int, depth: int) -> int:
     for branch in range(n_branches):
         cursors[branch], known[branch] = 0, 0.0
     for i in range(len(rows)):
-        code = codes[rows[i]]
+        code = np.int64(codes[rows[i]])
         if code == MISSING and work.fractional:
             branches[i] = NO_BRANCH
             n_unknown += 1
@@ -226,7 +226,7 @@ def _raised_estimate(work: _Work, depth: int, ceiling: float) -> float:
         return FULL
     # If rows can be added to a leaf's own, only those of the other branches need to go down.
     for i in range(owner.start, owner.end):
-        code = work.codes[split.feature, stack.rows[i]]
+        code = np.int64(work.codes[split.feature, stack.rows[i]])
         if not work.additive or split.first_child + branch_of(split, tree.routes, code) != owner.heaviest:
             stack.rows[at], stack.weights[at] = stack.rows[i], stack.weights[i]
             at += 1

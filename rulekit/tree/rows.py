@@ -87,8 +87,9 @@ class Rows:
         return self.blocks
 
     def below(self, step: Step) -> Iterator[tuple[np.ndarray, "Rows"]]:
-        whole, spread = np.zeros((2, len(step.shares)), np.int64)
-        _count_rows(step, whole, spread)
+        whole, splits = step.sizes, step.splits
+        unsent = np.diff(step.lists.bounds[0]) - np.add.reduceat(whole, splits["first_child"])
+        spread = unsent.repeat(splits["children"])  # each child has all of its parent's fractional rows
         batches = [step.growing]
         sizes = (whole + spread)[step.growing]
         if sizes.sum() > self.limit:
@@ -157,21 +158,6 @@ def _sort_by_code(codes: np.ndarray, by_class: np.ndarray, entries: np.ndarray) 
             at = np.uint32(code if code < SPECIAL else code - SPECIAL + top)
             ordered[cursors[at]] = entry | np.int64(code) << CODE_SHIFT
             cursors[at] += 1
-
-
-@kernel
-def _count_rows(step: Step, whole: np.ndarray, spread: np.ndarray) -> None:
-    """Count each child's whole rows and its fractional ones."""
-    splits, branches, bounds = step.splits, step.branches, step.lists.bounds[0]
-    for s in range(len(splits)):
-        first, unknown = splits[s].first_child, 0
-        for i in range(bounds[s], bounds[s + 1]):
-            if branches[i] == SPREAD:
-                unknown += 1
-            else:
-                whole[first + branches[i]] += 1
-        for child in range(first, first + splits[s].children):
-            spread[child] = unknown
 
 
 @kernel

@@ -22,6 +22,7 @@ OPTIONS = [
     {"algorithm": "c45"},
     {"algorithm": "id3"},
     {"style": "compact"},
+    {"positive": "k0", "style": "ranked", "max_rules": 3},
     {"style": "leaves", "special": {"count": [0]}},
 ]
 LEARN = """
@@ -122,3 +123,16 @@ def test_the_garbage_collector_runs_during_a_callback():
     rulekit.learn(mixed(1), "y", style="leaves", cv=2, progress=lambda stage: seen.append(gc.isenabled()))
     assert len(seen) >= 4
     assert all(seen)
+
+
+@compiled
+def test_the_rehearsal_needs_none_of_the_trees_kernels_and_uses_the_searchs():
+    check = """
+from rulekit.api.rehearsal import rehearse
+from rulekit.tree.jit import Kernel
+
+rehearse("ranked")
+print(*{kernel.__module__.split(".")[1] for kernel in Kernel.all if getattr(kernel.compiled, "signatures", ())})
+"""
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
+    assert done.stdout == "learning\n", done.stderr
