@@ -1,5 +1,6 @@
 """The options of every command that reads a table from a file."""
 
+import csv
 import inspect
 import sys
 from collections.abc import Callable
@@ -12,9 +13,11 @@ import typer
 _OPTIONS: dict[str, tuple[str, Any, str, str]] = {
     "sheet": ("--sheet", str, "NAME", "Excel sheet, by name or by number from 1."),
     "encoding": ("--encoding", str, "NAME", "Encoding of a file that is not UTF-8, such as cp1252."),
-    "separator": ("--separator", str, "CHAR", "What separates cells, if not a comma, semicolon, tab or bar."),
+    "separator": ("--separator", str, "CHAR", "What separates cells, such as : or the word tab or space."),
     "decimal": ("--decimal", str, ".|,", "The decimal mark, where 1,234 could be read both ways."),
     "date_order": ("--date-order", str, "dmy|mdy", "Whether 01/02/2024 has the day or the month first."),
+    "last_year": ("--last-year", int, "YEAR", "The latest year that two digits can mean."),
+    "names": ("--names", str, "A,B,...", "The column names of a file that has no header."),
     "header_line": ("--header-line", int, "N", "The line that holds the column names."),
     "skip_lines": ("--skip-line", list[int], "N", "A line to pass over. Repeat for more."),
     "missing_values": ("--missing-value", list[str], "TEXT", "A cell that means missing. Repeat for more."),
@@ -47,6 +50,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_reading(**arguments: Any) -> None:
         given = {name: arguments.pop(f"reading_{name}", None) for name in _OPTIONS}
         reading = {name: value for name, value in given.items() if value is not None}
+        if "names" in reading:
+            reading["names"] = next(csv.reader([reading["names"]], skipinitialspace=True))
         command(**arguments, reading={**reading, "notify": tell})
 
     parameters = [*own, *shared]

@@ -20,6 +20,10 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Write a .csv, .tsv, .csv.gz, .parquet or .xlsx file."),
     ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each class's probability.")
+    ] = False,
+    reasons: Annotated[int, typer.Option(metavar="N", help="Add up to this many reasons for each row.")] = 0,
     verbatim: Annotated[
         bool,
         typer.Option("--verbatim", help="In CSV, put no apostrophe before text that reads as a formula."),
@@ -31,4 +35,4 @@ def command(
     from rulekit.export.rulefile import load
 
     destination = sys.stdout.buffer if out is None or str(out) == "-" else out
-    score_file(load(rules), file, destination, verbatim, **reading)
+    score_file(load(rules), file, destination, verbatim, probabilities, reasons, **reading)

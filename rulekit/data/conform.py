@@ -1,4 +1,4 @@
-"""Rows to score, encoded as the columns that were learned from. Text is compared exactly."""
+"""Rows to score, encoded as the columns that were learned from. `rulekit.model.notation` has the meaning."""
 
 import re
 from collections import Counter
@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.cells import Cells
+from rulekit.data.dates import looks_like_date
 from rulekit.data.encode import as_categories, encode_series, has_zone, mask, recode
-from rulekit.data.notation import Notation, Unreadable
-from rulekit.data.parse import parse_as
-from rulekit.data.spellings import fold
-from rulekit.data.values import read_truth
+from rulekit.data.noted import without_codes
+from rulekit.data.numbers import looks_numeric
+from rulekit.data.parse import Clues, parse_as
+from rulekit.data.roles import exceeding
+from rulekit.data.unreadable import Unreadable
+from rulekit.data.values import is_missing, missing_values, read_truth
 from rulekit.errors import DataError, suggest
 from rulekit.model.columns import Column, Value, Vector, format_value
+from rulekit.model.notation import as_printed, fold
 from rulekit.notices import Notice
 
 _DAY = 86_400_000_000  # microseconds
@@ -87,7 +91,12 @@ def conform(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, Vector]
 
 
 def conform_series(column: Column, series: pd.Series) -> Vector:
+    if column.notation.precision == "stored" and series.dtype.kind == "f":
+        series = pd.Series(series.to_numpy(np.float64, na_value=np.nan), copy=False)
     vector = encode_series(column.name, series)
+    if column.above is not None and vector.column.type != "boolean":
+        numbers = conform_series(Column(column.name, "number", notation=column.notation), series)
+        return exceeding(numbers, column.above)._replace(column=column)
     if vector.column.zoned and not column.zoned:  # the rules speak of the clock on the wall
         if has_zone(series):
             series = series.dt.tz_localize(None)
@@ -97,14 +106,14 @@ def conform_series(column: Column, series: pd.Series) -> Vector:
     if column.categories is not None:
         found = as_categories(vector)
         values = _comparable(column, found.column)
-        codes = [-1 if value is None else column.codes.get(value, len(column.categories)) for value in values]
+        codes = [-1 if value is None else column.keys.get(value, len(column.categories)) for value in values]
         rows = recode(found.values, codes)
         return Vector(column, rows, mask(rows < 0) if -1 in codes else found.missing)
     if vector.column.categories is not None:
         labels = _scalars(column, vector.column)
         missing = np.append(_gaps(labels), True)[vector.values]  # the last entry serves code -1
         return Vector(column, np.append(labels.values, 0)[vector.values], mask(missing))
-    return _rescaled(column, vector)
+    return without_codes(_rescaled(column, vector))
 
 
 def _scalars(column: Column, found: Column) -> Vector:
@@ -114,17 +123,18 @@ def _scalars(column: Column, found: Column) -> Vector:
         labels = labels.astype(np.int64)
     if found.type != "text":
         return conform_series(column, pd.Series(labels))
-    cells = Cells.of(labels.tolist())
     try:
-        typed = parse_as(column, cells, notation := Notation())
-        if "unit" in notation.remarks:  # only a file's reader can say what it dropped
-            raise Unreadable(max(cells.texts, key=len), "is not a number")
-        return conform_series(column, typed)
+        return conform_series(column, parse_as(column, Cells.of(labels.tolist()), Clues()))
     except Unreadable as error:
-        raise DataError(
-            f"Column {column.name!r} holds {error.text!r}, which {error.problem}. "
-            f"Convert the column to {_FAMILY.get(column.type, column.type)}s."
-        ) from None
+        raise refusal(column, error) from None
+
+
+def refusal(column: Column, error: Unreadable) -> DataError:
+    """The message for text in a frame that cannot be read."""
+    return DataError(
+        f"Column {column.name!r} holds {error.text!r}, which {error.problem}. "
+        f"Convert the column to {_FAMILY.get(column.type, column.type)}s."
+    )
 
 
 def _rescaled(column: Column, vector: Vector) -> Vector:
@@ -140,18 +150,23 @@ def _rescaled(column: Column, vector: Vector) -> Vector:
         values = values // _DAY
     elif (found.type, column.type) == ("date", "datetime"):
         values = values * _DAY
+    elif column.notation.precision == "single" and found.notation.precision != "single":
+        with np.errstate(over="ignore"):
+            values = as_printed(values.astype(np.float32))
     return Vector(
         column, values.astype(np.float64, copy=False) if column.type == "number" else values, missing
     )
 
 
 def _comparable(column: Column, found: Column) -> Sequence[Value | None]:
-    """The categories that a frame holds, in the type of the column's own. None is a missing value."""
+    """The categories that a frame holds, as keys of the column's own. None is a missing value."""
     values = found.categories or ()
-    if _FAMILY.get(found.type, found.type) == _FAMILY.get(column.type, column.type) != "date":
-        return values
     if column.type == "text":
-        return _as_text(column, found)
+        texts = map(str, values if found.type == "text" else _as_text(column, found))
+        return [None if is_missing(column, text) else column.key(text) for text in texts]
+    if _FAMILY.get(found.type, found.type) == _FAMILY.get(column.type, column.type) != "date":
+        codes = missing_values(column)
+        return [None if value in codes else value for value in values]
     try:
         return convert(column, values)
     except DataError:
@@ -177,6 +192,8 @@ def _convert_or_keep(column: Column, value: Value) -> Value | None:
     try:
         return convert(column, [value])[0]
     except DataError:
+        if looks_numeric(str(value)) or looks_like_date(str(value)):
+            raise  # it contradicts the notation, and may well be a known category
         return value
 
 
@@ -203,9 +220,10 @@ def new_categories(frame: pd.DataFrame, vectors: Mapping[str, Vector]) -> dict[s
                 encode_series(name, named_columns(frame)[name][codes == len(column.categories)])
             )
             counts = zip(new.column.categories or (), np.bincount(new.values).tolist(), strict=False)
-            found[name] = dict(
-                sorted((pair for pair in counts if pair[1]), key=lambda pair: (-pair[1], pair[0]))
-            )
+            rare = column.rare or ()
+            met = [(value, rows) for value, rows in counts if rows and format_value(value) not in rare]
+            if met:
+                found[name] = dict(sorted(met, key=lambda pair: (-pair[1], pair[0])))
     return found
 
 

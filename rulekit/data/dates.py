@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, date, datetime
 from unicodedata import normalize
 
-import pandas as pd
+from rulekit.data.unreadable import Unreadable
+from rulekit.model.notation import DateOrder, Notation
 
-from rulekit.data.cells import Cells
-from rulekit.data.notation import Notation, Strays, Unreadable, each_once
-from rulekit.data.values import on_clock, read_iso
+YEARS_AHEAD = 10  # how long saved rules should go on reading two digits as a recent year
+ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
+Parts = dict[str, str]  # the named groups of a form; "one" and "two" are the day and the month, in some order
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -34,81 +35,81 @@ _FORMS = [
     )
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}")
-_LAST_SHORT_YEAR = 68  # as POSIX has it: 68 is 2068, and 69 is 1969
+_SERIAL = re.compile(r"\d{5}(\.\d+)?")
 
 
-def read_dates(cells: Cells, notation: Notation, zoned: bool | None = None) -> pd.Series:
-    """If `zoned`, bare times are in UTC; if not, offsets are dropped; if None, the cells decide."""
-    return each_once(cells, notation, lambda texts: _read(texts, notation, zoned))
+def read_moment(text: str, notation: Notation, order: DateOrder | None = None) -> datetime:
+    """A date or a time in a notation. `order` is one that the user or the column's other cells have given."""
+    if _ISO.fullmatch(text.strip()) and (moment := read_iso(text.strip())):
+        return moment
+    parts = split_date(text)
+    if _SERIAL.fullmatch(text):
+        problem = "is not a date, and may be a spreadsheet's serial number for one"
+        raise Unreadable(text, problem, "Format the column as dates")
+    if parts is None:
+        raise Unreadable(text, "is not a date")
+    order = order or notation.date_order or proven_order([parts])
+    if (
+        order is None and needs_order(parts) and parts["mark"] != "."
+    ):  # those who write dots put the day first
+        raise Unreadable(text, "may have the day or the month first", "Give --date-order dmy or mdy")
+    if moment := _moment(parts, order or "dmy", notation.last_year or date.today().year):
+        return moment
+    if not looks_like_date(text):
+        raise Unreadable(text, "is not a date")
+    problem = f"is not a date in {order or 'dmy'} order"
+    raise Unreadable(text, problem, "Use one order throughout, and name it with --date-order")
 
 
-def looks_like_date(text: str) -> bool:
-    parts = _parts(text)
-    return parts is not None and any(_moment(parts, order) for order in ("dmy", "mdy"))
+def read_iso(text: str) -> datetime | None:
+    """A date or a time as ISO 8601 writes it."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
 
 
-def _parts(text: str) -> dict[str, str] | None:
+def on_clock(moment: datetime, zoned: bool) -> datetime:
+    """A zoned column holds instants, and takes a bare time for UTC. Any other reads the clock on the wall."""
+    if not zoned:
+        return moment.replace(tzinfo=None)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def split_date(text: str) -> Parts | None:
     text = normalize("NFKC", text).strip()
     return next((match.groupdict("") for form in _FORMS if (match := form.fullmatch(text))), None)
 
 
-def _read(texts: list[str], notation: Notation, zoned: bool | None) -> pd.Series:
-    moments = {text: read_iso(text) if _ISO.fullmatch(text) else None for text in texts}
-    others = {text: parts for text in texts if not moments[text] and (parts := _parts(text))}
-    order = _order(others, notation)
-    moments.update({text: _moment(parts, order) for text, parts in others.items()})
-    if strays := [text for text in texts if not moments[text]]:
-        if all(map(looks_like_date, strays)):
-            problem = f"is not a date in {order} order"
-            raise Unreadable(strays[0], problem, "Use one order throughout, and name it with --date-order")
-        if zoned is not None and re.fullmatch(r"\d{5}(\.\d+)?", strays[0]):
-            problem = "is not a date, and may be a spreadsheet's serial number for one"
-            raise Unreadable(strays[0], problem, "Format the column as dates")
-        raise Strays(strays, "a date", len(texts) - len(strays))
-    if any(len(parts["year"]) == 2 for parts in others.values()):
-        notation.remarks["short_years"] = {}
-    found = list(filter(None, moments.values()))
-    aware = [moment.tzinfo is not None for moment in found]
-    if zoned is None and len(set(aware)) > 1:
-        problem = "has no time zone, while others in the column have one"
-        raise Unreadable(texts[aware.index(False)], problem, "Give each a zone")
-    zoned = any(aware) if zoned is None else zoned
-    if zoned or any(aware):
-        found = [on_clock(moment, zoned) for moment in found]
-    return pd.Series(found, dtype="datetime64[us, UTC]" if zoned else "datetime64[us]")
+def looks_like_date(text: str) -> bool:
+    parts = split_date(text)
+    return parts is not None and any(_moment(parts, order, 2099) for order in ORDERS)
 
 
-def _order(cells: dict[str, dict[str, str]], notation: Notation) -> str:
-    """Whether 01/02/2024 has the day or the month first."""
-    doubtful = {
-        text: parts for text, parts in cells.items() if int(parts.get("one", 0)) != int(parts.get("two", 0))
-    }
-    if notation.date_order or not doubtful:
-        return notation.date_order or "dmy"
-    order = _proven(doubtful.values()) or _proven(_parts(cell) for row in notation.sample for cell in row)
-    example, parts = next(iter(doubtful.items()))
-    if not order and parts["mark"] != ".":  # those who write dots put the day first
-        raise Unreadable(example, "may have the day or the month first", "Give --date-order dmy or mdy")
-    notation.date_order = order or "dmy"
-    notation.remarks["date_order"] = {"first": "day" if notation.date_order == "dmy" else "month"}
-    return notation.date_order
+def needs_order(parts: Parts) -> bool:
+    return int(parts.get("one", 0)) != int(parts.get("two", 0))
 
 
-def _proven(cells: Iterable[dict[str, str] | None]) -> str | None:
+def proven_order(cells: Iterable[Parts | None]) -> DateOrder | None:
+    """The order of the first date that can be read in only one."""
     for parts in cells:
         if parts and "one" in parts and (int(parts["one"]) > 12) != (int(parts["two"]) > 12):
             return "dmy" if int(parts["one"]) > 12 else "mdy"
     return None
 
 
-def _moment(parts: dict[str, str], order: str) -> datetime | None:
+def full_year(short: int, last_year: int) -> int:
+    return last_year - (last_year - short) % 100
+
+
+def _moment(parts: Parts, order: DateOrder, last_year: int) -> datetime | None:
     if "one" in parts:
         day, month = (parts["one"], parts["two"]) if order == "dmy" else (parts["two"], parts["one"])
     else:
         day, month = parts["day"], str(_MONTHS.get(parts["month"].lower(), parts["month"]))
     year, hour = int(parts["year"]), int(parts["hour"] or 0)
     if len(parts["year"]) == 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        year = full_year(year, last_year)
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
     zone = "Z" if parts["zone"].isalpha() else parts["zone"]

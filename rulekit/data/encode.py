@@ -13,6 +13,7 @@ import pandas as pd
 from rulekit.data.values import EXACT_FLOATS
 from rulekit.errors import DataError
 from rulekit.model.columns import Column, Value, ValueType, Vector, format_value
+from rulekit.model.notation import Notation, as_printed
 
 OLD_PANDAS = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
 _SAMPLE = 2000
@@ -114,11 +115,15 @@ def _numbers(name: str, series: pd.Series) -> Vector:
         values, missing = series.to_numpy(storage, na_value=0), mask(series.isna().to_numpy())
     if values.dtype.kind == "i" or (values.dtype.kind == "u" and values.max(initial=0) < 2**63):
         return Vector(Column(name, "integer"), values.astype(np.int64, copy=False), missing)
+    single = getattr(series.dtype, "numpy_dtype", series.dtype) == np.float32
     values = values.astype(np.float64, copy=False)
     missing = mask(np.isnan(values) if missing is None else np.isnan(values) | missing)
     if _whole(values[:64]) and _whole(values):  # the first few rows settle most columns
         filled = values if missing is None else np.where(missing, 0, values)
         return Vector(Column(name, "integer"), filled.astype(np.int64), missing)
+    if single:
+        column = Column(name, "number", notation=Notation(precision="single"))
+        return Vector(column, as_printed(values.astype(np.float32)), missing)
     return Vector(Column(name, "number"), values, missing)
 
 
@@ -167,7 +172,10 @@ def _objects(name: str, codes: np.ndarray, values: list[Any]) -> Vector:
         raise UnsupportedType(name, untestable[0])
     if all_are(Real, Decimal):
         exact = all(abs(value) < 2**63 and value == int(value) for value in values)
-        typed = _numbers(name, pd.Series([int(value) if exact else float(value) for value in values]))
+        numbers = [int(value) if exact else float(value) for value in values]
+        typed = _numbers(
+            name, pd.Series(numbers, dtype=np.float32 if kinds == {np.float32} and not exact else None)
+        )
     elif all_are(date, np.datetime64):
         zones = {isinstance(value, datetime) and value.tzinfo is not None for value in values}
         if len(zones) > 1:

@@ -11,12 +11,14 @@ import pandas as pd
 
 from rulekit.data.conform import as_frame, convert, named_columns
 from rulekit.data.encode import UnsupportedType, as_categories, encode_series, plain, recode
+from rulekit.data.noted import noted, with_notation
 from rulekit.data.roles import check_amount, check_filled, exceeding, per_row
 from rulekit.data.screen import is_key, screen, screen_categories
-from rulekit.data.spellings import PADDING, fold, merge_spellings, with_padding
+from rulekit.data.spellings import PADDING, likeness, merge_spellings, with_padding
 from rulekit.data.values import as_category, suggest_category
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.model.columns import Carried, Column, Table, Value, Vector, format_value
+from rulekit.model.notation import Notation
 from rulekit.notices import Notice
 
 MAX_CLASSES = 1000
@@ -69,7 +71,13 @@ def make_table(
         if name in wanted and name != target and role in ("amounts", "frequency"):
             raise OptionError(f"{name!r} is in {role}, so rules never test it. Copy the column to do both.")
 
-    classes = _classes(target, columns[target], above)
+    notations = noted(frame)
+
+    def encoded(name: str, rows: np.ndarray | slice) -> Vector:
+        vector = encode_series(name, columns[name] if isinstance(rows, slice) else columns[name][rows])
+        return with_notation(vector, notations.get(name, Notation()), keep_spellings)
+
+    classes = _classes(encoded(target, slice(None)), columns[target], above)
     kept = np.ones(len(frame), bool) if classes.missing is None else ~classes.missing
     notices = []
     if classes.missing is not None:
@@ -88,16 +96,13 @@ def make_table(
     row_weights = each_row("weights", weights)
     rows = slice(None) if kept.all() else kept
     if counts is not None and above is None:  # a class may have had only rows that stand for none
-        classes = _classes(target, columns[target][rows], above)
+        classes = _classes(encoded(target, rows), columns[target], above)
     else:
         classes = classes.take(rows)
     check_classes(
         classes.column, int(kept.sum() if counts is None else np.ceil(counts).sum()), target in as_codes
     )
     padding = json.loads(frame.attrs.get(PADDING, "{}"))
-
-    def encoded(name: str) -> Vector:
-        return encode_series(name, columns[name] if isinstance(rows, slice) else columns[name][rows])
 
     def finish(vector: Vector, notices: list[Notice]) -> Vector:
         name = vector.column.name
@@ -114,7 +119,7 @@ def make_table(
 
     def carry(name: str) -> Vector:
         try:
-            return finish(encoded(name), [])
+            return finish(encoded(name, rows), [])
         except UnsupportedType:  # an excluded column may hold anything
             if name in roles:
                 raise
@@ -128,7 +133,7 @@ def make_table(
         if name == target or name in makers:
             continue
         try:
-            vector = encoded(name)
+            vector = encoded(name, rows)
         except UnsupportedType as error:
             if name in wanted:
                 raise
@@ -175,7 +180,7 @@ def _screen(vector: Vector, frequency: np.ndarray | None) -> str | None:
 
 def parse_value(column: Column, value: Any) -> Value:
     """An option's value, perhaps typed as text, as a value of this column: a category, if it has them."""
-    value = _typed(column, value)
+    value = typed_value(column, value)
     if (category := as_category(column, value)) is None:
         raise OptionError(
             f"{format_value(value)!r} is not a value of {column.name!r}. {suggest_category(column, value)}"
@@ -183,19 +188,22 @@ def parse_value(column: Column, value: Any) -> Value:
     return category
 
 
-def _typed(column: Column, value: Any) -> Value:
+def typed_value(column: Column, value: Any) -> Value:
     """A value in the column's type, and in its own spelling if it has one."""
     if column.type == "text":
         text = format_value(plain(value))
-        alike = (known for known in column.categories or () if fold(str(known)) == fold(text))
+        alike = (known for known in column.categories or () if likeness(str(known)) == likeness(text))
         return text if text in column.codes else next(alike, text)
     try:
-        [typed] = convert(column, [plain(value)])
+        [typed] = convert(replace(column, notation=Notation(), above=None), [plain(value)])
     except DataError:
         typed = None
     if typed is None:
         raise OptionError(f"{value!r} cannot be a value of {column.name!r}, whose type is {column.type}.")
     return typed
+
+
+_typed = typed_value
 
 
 def _listed(given: Any) -> list[Any]:
@@ -217,11 +225,11 @@ def _per_column(option: str, given: Any, columns: Mapping[str, pd.Series]) -> di
     return dict(zip(_names(option, list(given), columns), map(_listed, given.values()), strict=True))
 
 
-def _classes(name: str, series: pd.Series, above: float | None) -> Vector:
-    vector = encode_series(name, series)
+def _classes(vector: Vector, series: pd.Series, above: float | None) -> Vector:
+    name = vector.column.name
     vector = as_categories(vector) if above is None else exceeding(vector, above)
     column = vector.column
-    rows = len(series) - (0 if vector.missing is None else int(vector.missing.sum()))
+    rows = len(vector.values) - (0 if vector.missing is None else int(vector.missing.sum()))
     if not rows:
         raise DataError(f"No row has a value in the target {name!r}. Choose a column that holds the classes.")
     if column.type == "integer" and series.dtype.kind == "f":  # predictions keep the target's own type
@@ -262,7 +270,7 @@ def _rearranged(vector: Vector, column: Column) -> Vector:
 def _in_order(vector: Vector, order: list[Any]) -> Vector:
     column = vector.column
     seen = column.categories or ()
-    typed = (_typed(column, value) for value in order)
+    typed = (typed_value(column, value) for value in order)
     listed = tuple(seen[column.codes[value]] if value in column.codes else value for value in typed)
     if len(set(listed)) < len(listed):
         twice = next(value for value in listed if listed.count(value) > 1)
@@ -281,5 +289,5 @@ def _with_special(vector: Vector, codes: list[Any]) -> Vector:
             f"special marks codes among numbers, but {column.name!r} holds "
             f"{'dates' if column.categories is None else 'categories'}. Take it out of special."
         )
-    special = sorted({cast(float, _typed(column, code)) for code in codes})
+    special = sorted({cast(float, typed_value(column, code)) for code in codes})
     return vector._replace(column=replace(column, special=tuple(special)))

@@ -1,15 +1,13 @@
 """Numbers as people write them: with decimal commas, thousands marks, currencies, percent signs and units."""
 
 import re
-from unicodedata import normalize
+from decimal import Decimal
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+from rulekit.data.unreadable import Unreadable
+from rulekit.model.notation import DecimalMark, Notation
 
-from rulekit.data.cells import TEXT, Cells
-from rulekit.data.notation import Notation, Strays, Unreadable, each_once
+MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₴₦₱]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD)"
 _MAGNITUDE = r"(?i:k|m|mn|mio|b|bn|thousand|million|billion|千|万|万元|亿|亿元)"  # not units: 12k is not 12
@@ -26,129 +24,103 @@ _DIGITS = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?"),
 }
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_TYPOGRAPHY = str.maketrans("−–’", "--'")
-# A point that cannot mark thousands: it is not before three digits, or it is after four, or after a lone 0.
-_PROVES_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\d{4}\.|(^|\D)0\."
-_GLANCE = 100  # cells that settle most questions about a column
+# Full-width forms, narrow spaces and typeset signs. Raised digits stay what they are: 10² is not 102.
+_TYPOGRAPHY = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_TYPOGRAPHY |= str.maketrans("−–’\xa0\u2009\u202f\u3000￥￡", "--'    ¥£")
 
 
-def read_numbers(cells: Cells, notation: Notation) -> pd.Series:
-    """int64 (Int64 with gaps) if every number is written as a whole one, and otherwise float64."""
-    if (numbers := read_plain(cells, notation)) is not None:
-        return numbers
-    return each_once(cells, notation, lambda texts: _read(texts, notation))
+class Written(NamedTuple):
+    """A number's parts, before its marks have a meaning."""
+
+    negative: bool
+    digits: str  # with their decimal and thousands marks
+    exponent: str
+    unit: str | None
+    currency: str | None
+
+    @property
+    def is_marked(self) -> bool:
+        return "." in self.digits or "," in self.digits
+
+    def fits(self, mark: DecimalMark) -> bool:
+        return bool(_DIGITS[mark].fullmatch(self.digits))
+
+    @property
+    def proven_mark(self) -> DecimalMark | None:
+        """The only decimal mark that these digits allow. 12 and 1.234 allow both."""
+        fitting = [mark for mark in MARKS if self.fits(mark)] if self.is_marked else []
+        return fitting[0] if len(fitting) == 1 else None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.is_marked and all(map(self.fits, MARKS))
+
+    def value(self, mark: DecimalMark) -> int | float:
+        exponent = self.exponent
+        if self.unit == "%":  # dividing by 100 would round twice
+            exponent = f"e{int(exponent[1:] or 0) - 2}"
+        text = "-" * self.negative + self.digits.translate(_PLAIN[mark]) + exponent
+        whole = not exponent and "." not in text and abs(float(text)) < 2**64
+        return int(Decimal(text)) if whole else float(text)
+
+
+def split_number(text: str) -> Written | None:
+    cell = _CELL.fullmatch((text if text.isascii() else text.translate(_TYPOGRAPHY)).strip())
+    if cell is None or (cell["unit"] and cell["unit"][0].isnumeric() and not cell["unit"][0].isalpha()):
+        return None
+    negative = bool(cell["open"] or cell["late_sign"] or cell["sign"] == "-")
+    currency = cell["before"] or cell["after"]
+    return Written(negative, cell["digits"], cell["exponent"] or "", cell["unit"], currency)
+
+
+def is_infinite(text: str) -> bool:
+    return bool(_INFINITY.fullmatch(text.strip()))
 
 
 def looks_numeric(text: str) -> bool:
-    return _parts(text) is not None or bool(_INFINITY.fullmatch(text.strip()))
+    return split_number(text) is not None or is_infinite(text)
 
 
-def file_mark(notation: Notation) -> str | None:
-    """The decimal mark that the file's first rows prove, or else the one that its separator suggests."""
-    proven: set[str] = set()
-    marked = {cell for row in notation.sample[:50] for cell in row if "." in cell or "," in cell}
-    for parts in filter(None, map(_parts, marked)):
-        marks = [mark for mark in ".," if _DIGITS[mark].fullmatch(parts["digits"])]
-        proven.update(marks if len(marks) == 1 else ())
-    return proven.pop() if len(proven) == 1 else "." if notation.separator == "," else None
+def read_number(text: str, notation: Notation, mark: DecimalMark | None = None) -> int | float:
+    """A number in a notation. `mark` is a decimal mark that the user or the column's other cells have given."""
+    written = split_number(text)
+    if written is None and is_infinite(text):
+        return float(text)
+    if written is None or not any(map(written.fits, MARKS)):
+        raise Unreadable(text, "is not a number")
+    _check_affixes(text, written, notation)
+    mark = mark or notation.decimal
+    if mark is None and written.is_ambiguous and "," in written.digits:
+        raise two_readings(text)
+    if mark is not None and not written.fits(mark):
+        problem = f"is not a number with {mark!r} as its decimal mark"
+        raise Unreadable(text, problem, "Use one mark throughout, and name it with --decimal")
+    return written.value(mark or written.proven_mark or ".")
 
 
-def read_plain(cells: Cells, notation: Notation) -> pd.Series | None:
-    """The quick way, for a column of blanks and numbers as programs write them. None for any other."""
-    marks = cells.content.translate(None, b"0123456789+- ")
-    if marks.translate(None, b".eE"):
-        return None
-    if b"." in marks and not (notation.decimal == "." if notation.decimal else _proves_point(cells)):
-        return None
-    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
-    if b"+" in cells.content:
-        array = pc.replace_substring_regex(array, r"^\+(\d)", r"\1")
-    blank = pc.equal(pc.binary_length(array), 0)
-    if blank.true_count:
-        array = pc.if_else(blank, pa.scalar(None, TEXT), array)
-    try:
-        numbers = array.cast(pa.float64() if marks else pa.int64())
-    except pa.ArrowInvalid:
-        return None
-    if b"." in marks:
-        notation.decimal = "."
-    return numbers.to_pandas(
-        types_mapper={pa.int64(): pd.Int64Dtype()}.get if blank.true_count else None
-    ).copy()
+def two_readings(text: str) -> Unreadable:
+    return Unreadable(text, "may have a decimal mark or a thousands mark", "Give --decimal . or --decimal ,")
 
 
-def _proves_point(cells: Cells) -> bool:
-    parts = (cells.array[:_GLANCE], cells.array)
-    return any(pc.match_substring_regex(part, _PROVES_POINT).true_count for part in parts)
+def _check_affixes(text: str, written: Written, notation: Notation) -> None:
+    if not (notation.decimal or notation.unit or notation.currency):  # learning saw no text
+        if written.unit not in (None, "%"):
+            remedy = (
+                f"Remove the unit, or give the column notation: {{unit: {written.unit}}} in the rule file"
+            )
+            raise Unreadable(text, "is not a number without a unit, as the rules expect", remedy)
+    elif written.unit != notation.unit or written.currency not in (None, notation.currency):
+        example = write_number("0.025" if notation.unit == "%" else "2.5", notation)
+        example = f"{notation.currency or ''}{example}"
+        problem = f"is not written like {example!r}, as the numbers were that the rules were learned from"
+        raise Unreadable(text, problem, "Write the column that way")
 
 
-def _parts(text: str) -> re.Match[str] | None:
-    return _CELL.fullmatch(
-        (text if text.isascii() else normalize("NFKC", text).translate(_TYPOGRAPHY)).strip()
-    )
-
-
-def _read(texts: list[str], notation: Notation) -> pd.Series:
-    if (numbers := read_plain(Cells.of(texts), notation)) is not None:
-        return numbers
-    cells = {text: parts for text in texts if (parts := _parts(text))}
-    infinite = {text for text in texts if text not in cells and _INFINITY.fullmatch(text.strip())}
-    cells = _with_commonest_unit(cells)
-    fits = {mark: {text for text in cells if _DIGITS[mark].fullmatch(cells[text]["digits"])} for mark in ".,"}
-    mark = notation.decimal or max(".,", key=lambda mark: len(fits[mark]))
-    if strays := [text for text in texts if text not in fits[mark] and text not in infinite]:
-        if all(text in fits["."] or text in fits[","] for text in strays):
-            problem = f"is not a number with {mark!r} as its decimal mark"
-            raise Unreadable(strays[0], problem, "Use one mark throughout, and name it with --decimal")
-        raise Strays(strays, "a number", len(texts) - len(strays))
-    if marked := [text for text, parts in cells.items() if "." in parts["digits"] or "," in parts["digits"]]:
-        if notation.decimal is None and fits["."] == fits[","]:
-            mark = _settle_mark(marked[0], notation)
-        notation.decimal = mark
-    _remark(cells, mark, notation)
-    written = [text if text in infinite else _plain(cells[text], mark) for text in texts]
-    values = read_plain(Cells.of(written), Notation("."))
-    return pd.Series([float(text) for text in written], dtype=np.float64) if values is None else values
-
-
-def _with_commonest_unit(cells: dict[str, re.Match[str]]) -> dict[str, re.Match[str]]:
-    """12 kg beside 500 g, $5 beside €5, or 5% beside 5 share no scale. A bare number fits a currency."""
-    by_unit: dict[str | None, list[str]] = {}
-    for text, parts in cells.items():
-        by_unit.setdefault(parts["unit"], []).append(text)
-    kept = max(by_unit.values(), key=len, default=[])
-    currencies = {text: cells[text]["before"] or cells[text]["after"] for text in kept}
-    first = next(filter(None, currencies.values()), None)
-    return {text: cells[text] for text in kept if currencies[text] in (None, first)}
-
-
-def _settle_mark(example: str, notation: Notation) -> str:
-    """Every cell is like 1,234 or 1.234. Semicolons and commas both hint at a decimal comma."""
-    if mark := file_mark(notation):
-        return mark
-    if notation.separator != ";" and "," not in example:
-        return "."
-    problem = "may have a decimal mark or a thousands mark"
-    raise Unreadable(example, problem, "Give --decimal . or --decimal ,")
-
-
-def _remark(cells: dict[str, re.Match[str]], mark: str, notation: Notation) -> None:
-    found = cells.values()
-    if mark == "," and any("," in parts["digits"] or "." in parts["digits"] for parts in found):
-        notation.remarks["decimal_comma"] = {}
-    elif any("," in parts["digits"] for parts in found):
-        notation.remarks["thousands"] = {}
-    if any(parts["unit"] == "%" for parts in found):
-        notation.remarks["percent"] = {}
-    elif any(parts["unit"] for parts in found):
-        notation.remarks["unit"] = {}
-    elif any(parts["before"] or parts["after"] for parts in found):
-        notation.remarks["currency"] = {}
-
-
-def _plain(parts: re.Match[str], mark: str) -> str:
-    sign = "-" if parts["open"] or parts["late_sign"] or parts["sign"] == "-" else ""
-    exponent = parts["exponent"] or ""
-    if parts["unit"] == "%":  # dividing by 100 would round twice
-        exponent = f"e{int(exponent[1:] or 0) - 2}"
-    return sign + parts["digits"].translate(_PLAIN[mark]) + exponent
+def write_number(plain: str, notation: Notation) -> str:
+    """A number as programs write it, rewritten so that the notation reads it as the same number."""
+    if not plain or is_infinite(plain) or plain.lower() == "nan":
+        return plain
+    if notation.unit == "%":
+        plain = f"{Decimal(plain).scaleb(2):f}"
+    unit = "" if notation.unit is None else "%" if notation.unit == "%" else f" {notation.unit}"
+    return plain.replace(".", notation.decimal or ".") + unit

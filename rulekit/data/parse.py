@@ -1,121 +1,204 @@
-"""What the text in a column's cells means: decided from the cells for learning, and given for scoring."""
+"""A column's cells read by its notation. Each distinct text is read once, and plain ones are left to Arrow."""
 
-import re
-from operator import not_
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.cells import Cells
-from rulekit.data.dates import looks_like_date, read_dates
-from rulekit.data.notation import Notation, Strays, Unreadable, each_once, is_marker
-from rulekit.data.numbers import looks_numeric, read_numbers, read_plain
-from rulekit.data.screen import named_like_key, named_like_quantity
-from rulekit.data.spellings import respell
-from rulekit.data.values import read_truth
+from rulekit.data.cells import TEXT, Cells
+from rulekit.data.dates import on_clock, proven_order, read_moment, split_date
+from rulekit.data.numbers import read_number, split_number, two_readings
+from rulekit.data.unreadable import Unreadable
+from rulekit.data.values import is_marker, is_missing, missing_values, read_truth
 from rulekit.model.columns import Column
+from rulekit.model.notation import MARKERS, DateOrder, DecimalMark
 
-FEW_VALUES = 10  # up to here, numbers beside words are categories, as in 2, 4, more
-FEW_STRAYS = 5
-_GLANCE = 50  # distinct cells that settle which type is worth trying
-_INT64_DIGITS = 19
-_FRACTION = re.compile(rb"[.,][0-9]")
-_TIMELY = re.compile("date|day|time", re.IGNORECASE)
-_SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as spreadsheets count days
+GLANCE = 100  # cells that settle most questions about a column
+# A point that cannot mark thousands: it is not before three digits, or it is after four, or after a lone 0.
+_PROVES_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\d{4}\.|(^|\D)0\."
+_NOTHING = pa.scalar(None, TEXT)
 
 
-def parse_as(column: Column, cells: Cells, notation: Notation) -> pd.Series:
-    """The cells in a known column's type, with other spellings of its categories mapped to the known ones."""
+@dataclass
+class Clues:
+    """What is known of one column of one file, beside its notation. It is kept from batch to batch."""
+
+    decimal: DecimalMark | None = None  # as the user gave it, or as the column's own cells have proved it
+    date_order: DateOrder | None = None
+    separator: str | None = None  # a semicolon hints at a decimal comma
+    remarks: dict[str, dict[str, Any]] = field(default_factory=dict)  # notice code -> details
+
+
+def parse_as(column: Column, cells: Cells, clues: Clues) -> pd.Series:
+    """The cells in a column's type. Whole numbers are int64, or Int64 with gaps."""
     if column.type == "text":
-        return parse_text(cells, respell(column, cells.texts))
-    if column.type == "boolean":
-        return _booleans(cells, notation)
+        missing = pc.binary_length(cells.array).to_numpy() == 0 if column.blank_is_category else cells.blank()
+        return parse_text(
+            cells, missing | cells.spelling(codes) if (codes := column.notation.missing) else missing
+        )
     if column.type in ("date", "datetime"):
-        return read_dates(cells, notation, column.zoned)
-    return read_numbers(cells, notation)
+        values = _dates(column, cells, clues)
+    elif column.type == "boolean" and column.above is None:
+        values = _each_once(column, cells, clues, _truths)
+    else:
+        values = _numbers(column, cells, clues)
+    return without_code_values(column, values)
 
 
-def parse_text(cells: Cells, spelled: list[str] | None = None) -> pd.Series:
-    """Only a blank cell is missing. `spelled` has a text to take the place of each of `cells.texts`."""
-    texts, codes = spelled or cells.texts, cells.codes
-    blank = np.fromiter(map(not_, map(str.strip, texts)), bool, len(texts))
-    return pd.Series(pd.Series(texts).array.take(np.where(blank[codes], -1, codes), allow_fill=True))
+def parse_text(cells: Cells, missing: np.ndarray) -> pd.Series:
+    """The cells as they are, but for the rows that are missing."""
+    return (pc.if_else(missing, _NOTHING, cells.array) if missing.any() else cells.array).to_pandas()
 
 
-def parse(name: str, cells: Cells, notation: Notation) -> pd.Series | None:
-    """The cells as numbers, dates or booleans if that is what they are, markers aside; None for text."""
-    numbers = read_plain(cells, notation)
-    if numbers is not None and numbers.count() and not _are_codes(cells):
-        return numbers
-    glance = [text for text in cells.texts[:: max(1, len(cells.texts) // _GLANCE)] if not is_marker(text)]
-    if not glance:
-        return None if "".join(cells.texts).strip() else pd.Series(np.full(len(cells), np.nan))
-    try:
-        if all(text.strip().lower() in ("true", "false") or is_marker(text) for text in cells.texts):
-            return _booleans(cells, notation)
-        if 2 * sum(map(looks_like_date, glance)) >= len(glance):
-            return read_dates(cells, notation)
-        if 2 * sum(map(looks_numeric, glance)) >= len(glance):
-            return _numbers_or_codes(name, cells, notation)
-    except Strays as strays:
-        notation.remarks.clear()
-        _judge(name, cells, strays, notation)
-    except Unreadable:
-        notation.remarks.clear()
-        if not named_like_key(name):
-            raise
-    return None
+def without_code_values(column: Column, values: pd.Series) -> pd.Series:
+    codes: list[Any] = list(missing_values(column))
+    if column.type == "date":
+        coded = values.dt.normalize().isin(map(pd.Timestamp, codes)) if codes else None
+    else:
+        coded = values.isin(codes) if codes else None
+    if coded is None or not coded.any():
+        return values
+    return (values.astype("Int64") if values.dtype.kind == "i" else values).mask(coded)
 
 
-def remark_serial_days(name: str, numbers: pd.Series, notation: Notation) -> None:
-    serial = numbers.count() and _SERIAL_DAYS[0] <= numbers.min() < numbers.max() < _SERIAL_DAYS[1]
-    if serial and (_TIMELY.search(name) or not (named_like_quantity(name) or named_like_key(name))):
-        notation.remarks["serial_days"] = {}
+def _each_once(
+    column: Column, cells: Cells, clues: Clues, read: Callable[[list[str]], pd.Series]
+) -> pd.Series:
+    """Read the distinct texts that are not missing, and spread the results over the rows."""
+    known = np.array([not is_missing(column, text) for text in cells.texts], bool)
+    values = read([text for text, wanted in zip(cells.texts, known, strict=True) if wanted])
+    if known.all():
+        return pd.Series(values.array.take(cells.codes))
+    _remark_markers(cells.count([text for text in cells.texts if text.strip() and is_marker(text)]), clues)
+    if values.dtype.kind in "ib":
+        values = values.convert_dtypes()
+    return pd.Series(values.array.take(np.where(known, known.cumsum() - 1, -1)[cells.codes], allow_fill=True))
 
 
-def _numbers_or_codes(name: str, cells: Cells, notation: Notation) -> pd.Series | None:
-    if _are_codes(cells):
-        notation.remarks["codes"] = {}
-        return None
-    numbers = read_numbers(cells, notation)
-    if "unit" in notation.remarks and (len(cells.texts) <= FEW_VALUES or named_like_key(name)):
-        notation.remarks.clear()  # 36 months or 60 months: two categories
-        return None
-    return numbers
+def _remark_markers(rows: int, clues: Clues) -> None:
+    if rows:
+        clues.remarks.setdefault("markers", {"rows": 0})["rows"] += rows
 
 
-def _are_codes(cells: Cells) -> bool:
-    """Whether there are no fractions, and a number would lose a cell's leading zeros or last digits."""
-    if (b"." in cells.content or b"," in cells.content) and _FRACTION.search(cells.content):
-        return False
-    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
-    lengths = pc.binary_length(array)
-    padded = pc.and_(pc.starts_with(array, "0"), pc.greater(lengths, 1))
-    suspects = array.filter(pc.or_(padded, pc.greater_equal(lengths, _INT64_DIGITS)))
-    digits = suspects.filter(pc.ascii_is_decimal(suspects)).unique().to_pylist()
-    return any(text[0] == "0" or len(text) > _INT64_DIGITS or int(text) >= 2**63 for text in digits)
+def _truths(texts: list[str]) -> pd.Series:
+    for text in texts:
+        if read_truth(text) is None:
+            raise Unreadable(text, "is not true or false")
+    return pd.Series([read_truth(text) for text in texts], dtype=bool)
 
 
-def _judge(name: str, cells: Cells, strays: Strays, notation: Notation) -> None:
-    """A few slips in a column of numbers or dates are an error. Words that recur may be its categories."""
-    if named_like_key(name) or strays.fitting < len(strays.texts):
-        return
-    rows, total = cells.count(strays.texts), len(cells)
-    rare = rows <= total / 20
-    if strays.fitting > FEW_VALUES:
-        if len(strays.texts) <= FEW_STRAYS or rare:
-            raise strays
-    elif rows == 1 and strays.fitting > 3:
-        raise strays
-    if strays.fitting > FEW_VALUES or rare or rows == 1:
-        notation.remarks["mixed"] = {"row": cells.first_row(strays.text)}
+def _numbers(column: Column, cells: Cells, clues: Clues) -> pd.Series:
+    if cells.typed is not None:
+        stored = plain_numbers(cells.blanked(~cells.typed), ".", clues)
+        assert stored is not None
+        return _merged(stored, _numbers(column, cells.blanked(cells.typed), clues), cells.typed)
+    notation = column.notation
+    mark = clues.decimal or notation.decimal
+    if notation.unit is None:
+        trusted = mark or clues.separator != ";" or b"." not in cells.content or proves_point(cells)
+        if trusted and (numbers := plain_numbers(cells, mark or ".", clues)) is not None:
+            return numbers
 
-
-def _booleans(cells: Cells, notation: Notation) -> pd.Series:
     def read(texts: list[str]) -> pd.Series:
-        if strays := [text for text in texts if read_truth(text) is None]:
-            raise Strays(strays, "true or false", len(texts) - len(strays))
-        return pd.Series([read_truth(text) for text in texts], dtype=bool)
+        own = mark or _own_mark(texts, clues.separator)
+        if clues.separator == ";":
+            clues.decimal = own
+        numbers = [read_number(text, notation, own) for text in texts]
+        whole = all(isinstance(number, int) and -(2**63) <= number < 2**63 for number in numbers)
+        return pd.Series(numbers, dtype=np.int64 if whole else np.float64)
 
-    return each_once(cells, notation, read)
+    return _each_once(column, cells, clues, read)
+
+
+def _merged(stored: pd.Series, written: pd.Series, typed: np.ndarray) -> pd.Series:
+    if not written.count():
+        return stored
+    if "f" in (stored.dtype.kind, written.dtype.kind):
+        return stored.astype(np.float64).where(typed, written.astype(np.float64))
+    merged = stored.where(typed, written)
+    return merged if merged.hasnans else merged.astype(np.int64)
+
+
+def _own_mark(texts: list[str], separator: str | None) -> DecimalMark | None:
+    """The mark that the cells prove, for a column that learning saw no text of.
+
+    By itself 1.234 is read with a point, except between semicolons. Other cells must never change that.
+    """
+    found = [(text, written) for text in texts if (written := split_number(text)) and written.is_marked]
+    proven = next((mark for _, written in found if (mark := written.proven_mark)), None)
+    if proven is None if separator == ";" else proven == ",":
+        for text, written in found:
+            if written.is_ambiguous and "." in written.digits:
+                raise two_readings(text)
+    return proven
+
+
+def proves_point(cells: Cells) -> bool:
+    parts = (cells.array[:GLANCE], cells.array)
+    return any(pc.match_substring_regex(part, _PROVES_POINT).true_count for part in parts)
+
+
+def plain_numbers(cells: Cells, mark: DecimalMark, clues: Clues) -> pd.Series | None:
+    """The quick way, for markers and numbers that have no mark but the decimal one. None for other columns."""
+    head = [text for text in cells.array[:GLANCE].to_pylist() if not is_marker(text)]
+    if "".join(head).strip("0123456789+-eE " + mark) or (mark == "," and b"." in cells.content):
+        return None
+    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
+    if mark == ",":
+        array = pc.replace_substring(array, ",", ".")
+    if b"+" in cells.content:
+        array = pc.replace_substring_regex(array, r"^\+(\d)", r"\1")
+    whole = not any(sign in cells.content for sign in f"{mark}eE".encode())
+    gaps = pc.equal(pc.binary_length(array), 0)
+    blanks = gaps.true_count
+    # Arrow reads nan, inf and 0x1F too, and is slow to fail, so letters are looked for first.
+    if any(sign in cells.content for sign in b"nNxX?#") or (numbers := _cast(array, gaps, whole)) is None:
+        gaps = pc.is_in(pc.ascii_lower(array), pa.array(MARKERS, TEXT))
+        rest = Cells(array.filter(pc.invert(gaps))).content.translate(None, b"0123456789+-")
+        if rest.translate(None, b".eE") or (numbers := _cast(array, gaps, not rest)) is None:
+            return None
+    _remark_markers(gaps.true_count - blanks, clues)
+    if numbers.type == pa.int64() and numbers.null_count:
+        return numbers.to_pandas(types_mapper=lambda _: pd.Int64Dtype())
+    return pd.Series(numbers.to_numpy(zero_copy_only=False, writable=True), copy=False)
+
+
+def _cast(array: pa.Array, gaps: pa.Array, whole: bool) -> pa.Array | None:
+    try:
+        return (pc.if_else(gaps, _NOTHING, array) if gaps.true_count else array).cast(
+            pa.int64() if whole else pa.float64()
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _dates(column: Column, cells: Cells, clues: Clues) -> pd.Series:
+    if (moments := plain_dates(cells, column.zoned)) is not None:
+        return moments
+    notation = column.notation
+
+    def read(texts: list[str]) -> pd.Series:
+        if not (clues.date_order or notation.date_order):
+            # By itself 01.02.2024 has the day first, and other cells must never change that.
+            slashed = (parts for parts in map(split_date, texts) if parts and parts.get("mark") != ".")
+            clues.date_order = proven_order(slashed)
+        moments = [on_clock(read_moment(text, notation, clues.date_order), column.zoned) for text in texts]
+        return pd.Series(moments, dtype="datetime64[us, UTC]" if column.zoned else "datetime64[us]")
+
+    return _each_once(column, cells, clues, read)
+
+
+def plain_dates(cells: Cells, zoned: bool) -> pd.Series | None:
+    """The quick way, for blanks and ISO dates that all have an offset, or that all have none."""
+    blank = pc.equal(pc.binary_length(cells.array), 0)
+    array = pc.if_else(blank, _NOTHING, cells.array) if blank.true_count else cells.array
+    kind = pa.timestamp("us", "UTC" if zoned else None)
+    try:
+        array[:GLANCE].cast(kind)  # Arrow is slow to fail
+        return array.cast(kind).to_pandas().copy()
+    except pa.ArrowInvalid:
+        return None

@@ -3,41 +3,37 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import cast
+from typing import Literal, cast
 from unicodedata import normalize
 
 import numpy as np
 
 from rulekit.data.encode import recode
-from rulekit.model.columns import Column, Vector
+from rulekit.model.columns import Vector
+from rulekit.model.notation import fold
 
 # The key in a frame's attrs under which read_table records, as JSON, each column's padded -> trimmed texts.
 PADDING = "rulekit.padding"
 
 
-def fold(text: str) -> str:
-    """What all spellings of a text have in common."""
+_RAISED = re.compile("[²³¹¼-¾⁰-₟]")
+
+
+def likeness(text: str) -> str:
+    """What all spellings of a text have in common. It is wider than `fold`, so only learning can use it."""
     if text.isascii():
         return text.strip().lower()
-    return normalize("NFKC", normalize("NFKC", text).casefold()).strip()
-
-
-def by_fold(texts: Iterable[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for text in texts:
-        groups.setdefault(fold(text), []).append(text)
-    return groups
-
-
-_folded = lru_cache(maxsize=64)(by_fold)  # a large file asks again with each batch
+    form: Literal["NFC", "NFKC"] = "NFC" if _RAISED.search(text) else "NFKC"  # 10² is not 102
+    return normalize(form, fold(normalize(form, fold(text))).casefold()).strip()
 
 
 def merge_spellings(vector: Vector) -> Vector:
     """One category for all spellings of a text, named by the commonest that has no padding."""
     column = vector.column
     texts = cast(tuple[str, ...], column.categories)
-    groups = by_fold(texts)
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(likeness(text), []).append(text)
     if len(groups) == len(texts):
         return vector
     counts = np.bincount(vector.values.astype(np.intp) + 1, minlength=len(texts) + 1)[1:]
@@ -57,24 +53,15 @@ def with_padding(vector: Vector, trimmed: Mapping[str, str]) -> Vector:
     padded = {
         text: column.spellings.get(bare, bare) for text, bare in trimmed.items() if bare in column.codes
     }
-    new = {text: category for text, category in padded.items() if text not in column.codes}
+    new = {text: category for text, category in padded.items() if column.key(text) not in column.keys}
     return vector._replace(column=replace(column, spellings={**column.spellings, **new}))
-
-
-def respell(column: Column, texts: list[str]) -> list[str]:
-    """Each text in a spelling that the column knows, if it is a spelling of exactly one category."""
-    if all(text in column.codes or not text for text in texts):
-        return texts
-    known = _folded(cast(tuple[str, ...], column.categories or ()))
-    alike = [[text] if text in column.codes else known.get(fold(text), []) for text in texts]
-    return [group[0] if len(group) == 1 else text for text, group in zip(texts, alike, strict=True)]
 
 
 def match_names(wanted: Iterable[str], header: Sequence[str]) -> dict[str, int]:
     """The position of each wanted name in a header: exact, or but for case, padding and punctuation."""
     found: dict[str, int] = {}
     names = list(dict.fromkeys(wanted))
-    for key in (str, fold, _letters):
+    for key in (str, likeness, _letters):
         taken = set(found.values())
         free: dict[str, list[int]] = {}
         for position, name in enumerate(header):
@@ -89,4 +76,4 @@ def match_names(wanted: Iterable[str], header: Sequence[str]) -> dict[str, int]:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_.-]", "", fold(name))
+    return re.sub(r"[\s_.-]", "", likeness(name))

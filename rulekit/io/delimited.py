@@ -1,46 +1,36 @@
 """A CSV or TSV file as batches of rows. Arrow cuts the cells; the separator and line numbers are found here."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import islice
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from rulekit.errors import DataError, OptionError
-from rulekit.io.opening import Input
+from rulekit.data.numbers import looks_numeric
+from rulekit.errors import DataError
+from rulekit.io.options import SPACES
 from rulekit.io.rows import BATCH_ROWS, Rows, text_schema
+from rulekit.io.text import BOM, TextFile
 from rulekit.notices import Notice, Notify
 
-HEAD_LINES = 50  # the separator is found from these
 BATCH_CHARACTERS = 1 << 22
 MAX_CELL = 1 << 24  # characters
 SEPARATORS = ",;\t|"
 _GLANCE = 50_000  # characters of a line
-_BOM = "\ufeff"
 _QUOTED = '"[^"]*(?:""[^"]*)*'  # a quoted cell, up to its closing quote
+_WORD = re.compile(rf'{_QUOTED}"|\S+')
+_GAP = re.compile(rf'(?<!\S)(?P<quoted>{_QUOTED}"?)|(?<=\S)(?P<inner>[ \t]++)(?=\S)|[ \t]+')
 
 
 class DelimitedFile:
-    def __init__(
-        self, opened: Input, encoding: str | None, separator: str | None, notify: Notify, stack: ExitStack
-    ) -> None:
-        self._name, self._encoding, self._notify = opened.name, encoding, notify
-        self._stream = _as_text(opened.stream, encoding, stack)
-        with self._decoding():
-            head = list(islice(self._stream, HEAD_LINES)) or [""]
-        head[0] = head[0].removeprefix(_BOM)
-        if "\0" in head[0]:
-            raise self._not_text()
+    def __init__(self, file: TextFile, separator: str | None, notify: Notify) -> None:
+        self._name, self._more, self._notify = file.name, file.more, notify
+        head = list(file.head)
         if stated := re.fullmatch(r'"?sep=([ -~\t])"?\s*', head[0]):  # Excel's own convention
             separator, head[0] = separator or stated[1], "\n"
         self._head = "".join(head)
@@ -48,7 +38,12 @@ class DelimitedFile:
 
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
         glance = [line[:_GLANCE].replace("\r", "\n").partition("\n")[0] for line in head]
-        self.separator = separator or max(SEPARATORS, key=lambda candidate: _regularity(glance, candidate))
+        likeliest = max(SEPARATORS, key=lambda candidate: _regularity(glance, candidate))
+        unseparated = 2 * _regularity(glance, likeliest)[0] < len(glance)
+        self._runs = separator == SPACES or (separator is None and unseparated and _is_spaced_out(glance))
+        if self._runs:
+            separator, self._head, glance = " ", _single_spaced(self._head), []
+        self.separator = separator or likeliest
         self._width = _regularity(io.StringIO(self._head, newline=""), self.separator)[-1]
         # Padding is part of a value's spelling, and is only dropped where it would hide a quote.
         self._spaced = any(cell.startswith(' "') for line in glance for cell in self._split(line))
@@ -60,22 +55,16 @@ class DelimitedFile:
 
     def __iter__(self) -> Iterator[Rows]:
         line, had_nul = 1, False
-        with self._decoding():
-            text = self._head + self._more(self._batch_size)
-            while text:
-                text = self._whole_rows(text, line)
-                if "\0" in text:
-                    if not had_nul:
-                        self._notify(
-                            Notice("nul", None, {"line": line + _line_ends(text[: text.index("\0")])})
-                        )
-                    text, had_nul = text.replace("\0", ""), True
-                rows, line = self._tokenise(text, line)
-                yield rows
-                text = self._more(self._batch_size)
-
-    def _more(self, characters: int) -> str:
-        return self._stream.read(characters) + self._stream.readline()
+        text = self._head + self._more(self._batch_size)
+        while text:
+            text = self._whole_rows(text, line)
+            if "\0" in text:
+                if not had_nul:
+                    self._notify(Notice("nul", None, {"line": line + _line_ends(text[: text.index("\0")])}))
+                text, had_nul = text.replace("\0", ""), True
+            rows, line = self._tokenise(text or "\n", line)
+            yield rows
+            text = self._more(self._batch_size)
 
     def _whole_rows(self, text: str, line: int) -> str:
         """`text`, and as many more lines as its last quoted cell spans.
@@ -83,7 +72,9 @@ class DelimitedFile:
         Arrow forgives a stray quote, which would swallow the rows after it, so the quotes are checked first.
         """
         while True:
-            if self._spaced:
+            if self._runs:
+                text = _single_spaced(text)
+            elif self._spaced:
                 text = self._padding.sub(r"\1\2", text)
             if '"' not in text or _matches(self._sound_cells, text.replace("\0", "") + "\n"):
                 return text
@@ -108,7 +99,9 @@ class DelimitedFile:
             return "skip"
 
         schema = text_schema(self._width)
-        data = _BOM.encode() + text.encode()  # Arrow drops one mark, which must not be a cell's own
+        data = BOM.encode() + text.encode(
+            errors="replace"
+        )  # Arrow drops one mark, which must not be a cell's own
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=len(data) + 1),
@@ -132,31 +125,17 @@ class DelimitedFile:
     def _split(self, row: str) -> list[str]:
         return next(csv.reader([row], delimiter=self.separator))
 
-    @contextmanager
-    def _decoding(self) -> Iterator[None]:
-        try:
-            yield
-        except UnicodeError:
-            raise self._not_text() from None
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise DataError(f"Cannot unpack {self._name}: {error}. Get a whole copy of the file.") from None
 
-    def _not_text(self) -> DataError:
-        return DataError(
-            f"{self._name} is not {self._encoding or 'UTF-8'} text. Name its encoding with --encoding, such as "
-            "cp1252, gb18030 or utf-16, or save it as UTF-8 CSV, Excel or Parquet."
-        )
+def _is_spaced_out(lines: list[str]) -> bool:
+    """Whether the lines are a table with spaces between its cells, and not one column of phrases."""
+    rows = [row for line in lines if (row := _WORD.findall(line))]
+    if len(rows) < 3 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    return len(rows[0]) > 2 or all(looks_numeric(cell) for row in rows[1:] for cell in row)
 
 
-def _as_text(stream: IO, encoding: str | None, stack: ExitStack) -> IO[str]:
-    if isinstance(stream.read(0), str):
-        return stream
-    try:
-        text = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
-    except LookupError:
-        raise OptionError(f"Unknown --encoding {encoding!r}. Try cp1252, gb18030 or utf-16.") from None
-    stack.callback(text.detach)
-    return text
+def _single_spaced(text: str) -> str:
+    return _GAP.sub(lambda gap: gap["quoted"] or (" " if gap["inner"] else ""), text)
 
 
 def _regularity(lines: Iterable[str], separator: str) -> tuple[int, bool, int]:
@@ -195,7 +174,7 @@ def _with_blank_lines(rows: Rows, text: str, first_line: int) -> Rows:
     empty = rows.where(lambda _, cells: pc.equal(pc.binary_length(cells), 0), range(rows.table.num_columns))
     if not empty.any():
         return rows
-    written = text.encode().splitlines()
+    written = text.encode(errors="replace").splitlines()
     blank: dict[int, list[str]] = {
         line: [] for line in rows.lines[empty].tolist() if not written[line - first_line]
     }

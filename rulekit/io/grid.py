@@ -1,24 +1,28 @@
 """The table among a file's rows: its header, and its data without titles, empty rows and totals."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
+from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.numbers import looks_numeric
+from rulekit.data.cells import TEXT
 from rulekit.data.spellings import match_names
 from rulekit.errors import DataError, OptionError
-from rulekit.io.header import extent, filled_places, find_header
-from rulekit.io.rows import Rows
-from rulekit.notices import Notice, Notify
+from rulekit.io.footer import MAX_FOOTER_ROWS, footer_start
+from rulekit.io.header import extent, find_header, is_data
+from rulekit.io.options import Reading
+from rulekit.io.rows import Rows, stacked
+from rulekit.io.text import BOM
+from rulekit.notices import Notice
 
 HEAD_ROWS = 200  # the header is found from these
-MAX_FOOTER_ROWS = 5
-_TOTAL = re.compile(
-    r"((grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|总计|合計)\s?[:：]?", re.IGNORECASE
-)
+
+# Checking passes over only the rows that cannot be data. Scoring also keeps the empty ones, for a row out per row in.
+Purpose = Literal["learning", "checking", "scoring"]
 
 
 class Grid:
@@ -26,27 +30,46 @@ class Grid:
         self,
         name: str,
         batches: Iterable[Rows],
-        notify: Notify,
-        header_line: int | None = None,
-        skip_lines: Collection[int] = (),
+        reading: Reading,
         needed: Sequence[str] = (),
+        purpose: Purpose = "learning",
+        declared: bool = False,
     ) -> None:
-        """`needed` names the columns that rules test, when the rows are to be scored."""
-        self.name, self._notify, self._skip = name, notify, list(skip_lines)
+        """`needed` names the columns that rules test.
+
+        A file whose columns are `declared` holds nothing but data.
+        """
+        self.name, self._notify, self._skip = name, reading.notify, list(reading.skip_lines)
+        self._purpose, self._declared, self._named = purpose, declared, bool(reading.names)
         self._skipped: dict[str, list[int]] = {}  # notice code -> [rows, first line]
         batches = iter(batches)
-        head, starts = self._head(batches, header_line)
+        head, starts = self._head(batches, reading.header_line)
         rows = head[starts].written()
-        after_gap = np.flatnonzero(np.diff(starts) > 1) + 1
-        titles = find_header(rows, after_gap, needed) if header_line is None else 0
-        if titles:
-            notify(Notice("title", None, {"line": int(head.lines[starts[titles]])}))
-        self.header = rows[titles][: max(map(extent, rows[titles:]))]  # as written
+        if reading.names:
+            self.header, first = list(reading.names), int(reading.header_line is not None)
+        else:
+            at = 0 if reading.header_line else self._find_header(rows, head.lines[starts], starts, needed)
+            self.header, first = rows[at][: max(map(extent, rows[at:]))], at + 1  # as written
         self.names = [cell.strip() or f"Unnamed: {place}" for place, cell in enumerate(self.header)]
-        self.sample = [row for row in rows[titles + 1 :] if len(row) >= len(self.header)]
+        self.sample = [row for row in rows[first:] if len(row) >= len(self.header)]
         # With no other column to show that it is there, a row whose values are all missing looks empty.
-        self._keeps_empty = len(match_names(needed, self.names)) == len(self.names)
-        self._batches = chain([head[starts[titles] + 1 :]], batches)
+        all_needed = len(match_names(needed, self.names)) == len(self.names)
+        self._keeps_empty = purpose == "scoring" or (purpose == "checking" and all_needed)
+        self._batches = chain([head[starts[first - 1] + 1 :] if first else head], batches)
+
+    def _find_header(
+        self, rows: list[list[str]], lines: np.ndarray, starts: np.ndarray, needed: Sequence[str]
+    ) -> int:
+        at = find_header(rows, np.flatnonzero(np.diff(starts) > 1) + 1, needed)
+        if not match_names(needed, rows[at]) and is_data(rows[at], rows[at + 1 :]):
+            shown = ", ".join(rows[at][:4])[:60] + ", ..." * (len(rows[at]) > 4)
+            raise DataError(
+                f"{self.name} seems to have no header: line {lines[at]:,} holds {shown}. Name its "
+                f"{extent(rows[at]):,} columns with --names, or give --header-line {lines[at]} if those are the names."
+            )
+        if at:
+            self._notify(Notice("title", None, {"line": int(lines[at])}))
+        return at
 
     def _head(self, batches: Iterator[Rows], header_line: int | None) -> tuple[Rows, np.ndarray]:
         """The first batch that may hold the header, and the positions of its first rows that are not empty."""
@@ -60,22 +83,35 @@ class Grid:
             break
         if header_line is not None:
             raise OptionError(f"Line {header_line} of {self.name} holds no header. Correct --header-line.")
-        raise DataError(f"{self.name} is empty. Give a table with a header and at least one row.")
+        raise DataError(f"{self.name} is empty. Give a table with at least one row.")
 
     def __iter__(self) -> Iterator[Rows]:
         """At least one batch. Every row has the header's width."""
         batches = map(self._without_gaps, self._batches)
+        whole = True
         held = next(batches)  # until it is known not to end in a footer
         for batch in batches:
             if len(held) and len(batch) > MAX_FOOTER_ROWS:
                 yield self._squared(held)
-                held = batch
+                held, whole = batch, False
             else:
-                held = held.then(batch)
-        yield self._squared(self._without_footer(held))
-        self.report()
+                held = stacked([held, batch])
+        end = len(held) if self._declared else footer_start(held, len(self.header), whole, self._purpose != "learning")
+        self._count("footer", held.lines[end:][~held[end:].blank_from(0)])
+        yield self._squared(held[:end])
+        self._report()
 
-    def report(self) -> None:
+    def gathered(self, limit: int | None) -> Rows:
+        """The first rows, or all."""
+        batches = []
+        for batch in self:
+            batches.append(batch[:limit])
+            if limit is not None and (limit := limit - len(batch)) <= 0:
+                self._report()
+                break
+        return stacked(batches)
+
+    def _report(self) -> None:
         for code, (rows, line) in self._skipped.items():
             self._notify(Notice(code, None, {"rows": rows, "line": line}))
 
@@ -85,47 +121,38 @@ class Grid:
 
     def _without_gaps(self, batch: Rows) -> Rows:
         width, widths = len(self.header), batch.widths()
-        dropped = batch.blank_from(0)
-        if self._keeps_empty:  # one column's missing value is written as "", to tell it from a blank line
-            dropped &= widths < width
-        self._count("empty_rows", batch.lines[dropped & (widths > 1)])  # a blank line is no row at all
-        if 1 < width <= batch.table.num_columns:
-            again = batch.where(lambda place, cells: pc.equal(cells, self.header[place]), range(width))
+        empty = batch.blank_from(0)
+        # A blank line is no row at all, unless a row has only one cell.
+        dropped = empty & (widths < width) & (width > 1) if self._keeps_empty else empty.copy()
+        self._count("empty_rows", batch.lines[dropped & (widths > 1)])
+        if 1 < width <= batch.table.num_columns and not self._declared:
+            again = batch.where(self._is_name, range(width))
             self._count("repeated_header", batch.lines[again])
             dropped |= again
         dropped |= np.isin(batch.lines, self._skip)
         return batch[np.flatnonzero(~dropped)] if dropped.any() else batch
 
-    def _without_footer(self, batch: Rows) -> Rows:
-        end = len(batch)
-        while end > max(1, len(batch) - MAX_FOOTER_ROWS) and self._ends_in_footer(batch[:end]):
-            end -= 1
-        self._count("footer", batch.lines[end:])
-        return batch[:end]
-
-    def _ends_in_footer(self, batch: Rows) -> bool:
-        [row] = batch[-1:].written()
-        filled = filled_places(row)
-        if len(self.header) == 1 or not filled or filled[0] >= batch.table.num_columns:
-            return False
-        if len(row) == 1:  # a remark, unless it is the start of a row that was cut short
-            return not re.fullmatch(r"[\w.-]+", row[0], re.ASCII)
-        place, *others = filled
-        if not _TOTAL.fullmatch(row[place].strip()) or not all(looks_numeric(row[other]) for other in others):
-            return False
-        above = batch.table.column(place)[:-1]
-        return not pc.any(pc.equal(above, row[place])).as_py()  # if it is there too, it is a category
+    def _is_name(self, place: int, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Where files were joined end to end, each header may begin with its own byte order mark."""
+        name = self.header[place]
+        if place:
+            return pc.equal(cells, name)
+        return pc.is_in(cells, pa.array([name, BOM + name, f'{BOM}"{name}"'], TEXT))
 
     def _squared(self, batch: Rows) -> Rows:
         width, widths = len(self.header), batch.widths()
-        wrong = (widths < width) | ~batch.blank_from(width)
+        wrong = ((widths < width) & (width > 1)) | ~batch.blank_from(width)
+        if self._purpose == "scoring":
+            self._count("empty_scored", batch.lines[batch.blank_from(0)])
         if wrong.any():
             line, cells = int(batch.lines[wrong.argmax()]), int(widths[wrong.argmax()])
+            expected = "the names are" if self._named else "the header has"
+            option = "--names" if self._named else "--header-line"
+            otherwise = "" if self._declared else f" If all lines differ, give --separator or {option}."
             raise DataError(
                 f"Line {line:,} of {self.name} has {cells:,} cell{'s' * (cells > 1)}, "
-                f"but the header has {width:,}. Correct it or give --skip-line {line}. "
-                "If all lines differ, give --separator or --header-line."
+                f"but {expected} {width:,}. Correct it or give --skip-line {line}.{otherwise}"
             )
         if batch.table.num_columns < width:  # the first lines were mostly titles
             return Rows.of([row[:width] for row in batch.written()], batch.lines, width)
-        return Rows(batch.table.select(range(width)), batch.lines, {})
+        return replace(batch, table=batch.table.select(range(width)), ragged={})

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulekit.data.notation import is_marker
-from rulekit.data.numbers import looks_numeric
+from rulekit.data.dates import looks_like_date
+from rulekit.data.numbers import looks_numeric, split_number
 from rulekit.data.spellings import match_names
+from rulekit.data.values import is_marker
 
 MAX_TITLE_ROWS = 30
 
@@ -43,6 +44,40 @@ def find_header(rows: list[list[str]], after_gap: np.ndarray, needed: Sequence[s
         if (fuller or (at in after_gap and _starts_table(rows, at))) and _could_name(top[at], rows[at + 1 :]):
             return at
     return first
+
+
+def is_data(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row that would be the header is more like the rows below it than like their names."""
+    below = [other for other in below if other != row and len(other) >= len(row)]
+    columns = [[other[place] for other in below if not is_marker(other[place])] for place in range(len(row))]
+    named = [
+        (cell, column) for cell, column in zip(row, columns, strict=True) if column and not is_marker(cell)
+    ]
+    measured = [cell for cell, column in named if all(map(_is_measure, column))]
+    recurring = [cell in column for cell, column in named if not all(map(_is_measure, column))]
+    if not measured:
+        return len(row) > 1 and len(below) > 2 and 2 * sum(recurring) > len(recurring)
+    return all(map(_is_measure, measured)) and (any(recurring) or not _is_series(measured))
+
+
+def _is_measure(cell: str) -> bool:
+    """Not one with a unit, since names such as 1st and 30d look like that."""
+    number = split_number(cell)
+    return number.unit in (None, "%") if number else looks_like_date(cell)
+
+
+def _is_series(names: list[str]) -> bool:
+    """Whether numbers or dates that head their columns count them off, as 0, 1, 2 or years do."""
+    if all(map(looks_like_date, names)):
+        return len(set(names)) > 1
+    try:
+        numbers = np.array([float(name) for name in names])
+    except ValueError:
+        return False
+    steps = np.diff(numbers)
+    if ((numbers >= 1900) & (numbers <= 2100)).all() or numbers.tolist() == list(range(len(numbers))):
+        return bool(steps.all())
+    return len(steps) > 1 and bool((steps > 0).all() and (np.allclose(steps, steps[0]) or len(steps) > 6))
 
 
 def _starts_table(rows: list[list[str]], at: int) -> bool:

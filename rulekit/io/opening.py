@@ -16,14 +16,19 @@ class Input(NamedTuple):
     name: str  # for messages
     format: Literal["text", "workbook", "parquet"]
     stream: IO[Any]
+    path: str | None = None  # if it is an ordinary file, and not packed
 
 
 def open_input(source: FileLike, stack: ExitStack) -> Input:
     stream: Any
+    path = None
     if isinstance(source, str | os.PathLike) and os.fspath(source) == "-":
         name, stream = "standard input", getattr(sys.stdin, "buffer", sys.stdin)
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source)
+        if name.endswith(".names"):  # C4.5 keeps the rows beside their description
+            name = name.removesuffix(".names") + ".data"
+        path = os.path.expanduser(name) if os.path.isfile(os.path.expanduser(name)) else None
         try:
             stream = stack.enter_context(open(os.path.expanduser(name), "rb"))  # noqa: SIM115
         except OSError as error:
@@ -42,4 +47,4 @@ def open_input(source: FileLike, stack: ExitStack) -> Input:
         return Input(name, "text", cast(IO[bytes], stack.enter_context(gzip.open(stream))))
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Input(name, "workbook", stream)
-    return Input(name, "parquet" if start.startswith(b"PAR1\x15") else "text", stream)
+    return Input(name, "parquet" if start.startswith(b"PAR1\x15") else "text", stream, path)

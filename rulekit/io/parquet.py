@@ -1,85 +1,76 @@
-"""Parquet files, through DuckDB. Their columns have types already, and keep them."""
+"""Parquet files. Their columns have types already, and keep them."""
 
-import glob
-import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rulekit.errors import DataError
 from rulekit.io.opening import Input
-from rulekit.io.rows import text_schema
 
-_CHUNKS = 8  # of 2,048 rows each, in a batch
-_DECIMAL = re.compile(r"DECIMAL\(\d+,\d+\)")
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def connect(stack: ExitStack, on_disk: bool = False) -> duckdb.DuckDBPyConnection:
-    scratch = stack.enter_context(TemporaryDirectory())
-    database = os.path.join(scratch, "scratch.duckdb") if on_disk else ":memory:"
-    connection = stack.enter_context(duckdb.connect(database, config={"temp_directory": scratch}))
-    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return connection
+BATCH_CELLS = 1 << 21
+_UNNAMED_INDEX = "__index_level_"
 
 
 class ParquetFile:
     def __init__(self, opened: Input, stack: ExitStack) -> None:
-        self.name = opened.name
-        path = str(getattr(opened.stream, "name", ""))
-        if not os.path.isfile(path):  # the index of a Parquet file is at its end
-            path = os.path.join(stack.enter_context(TemporaryDirectory()), "input.parquet")
-            with open(path, "wb") as copy:
-                shutil.copyfileobj(opened.stream, copy)
-        self.table = f"read_parquet({literal(glob.escape(os.path.abspath(path)))}, hive_partitioning = false)"
-        self._connection = connect(stack)
+        self.name, self.path = opened.name, opened.path
+        if self.path is None:  # the index of a Parquet file is at its end
+            copy = stack.enter_context(NamedTemporaryFile(suffix=".parquet", delete=True))  # noqa: SIM115
+            shutil.copyfileobj(opened.stream, copy)
+            copy.flush()
+            self.path = copy.name
         with self._reading():
-            about = self._connection.execute(f"DESCRIBE SELECT * FROM {self.table}").fetchall()
-        self.names = self.header = [name for name, *_ in about]
-        # Through text, a decimal becomes the nearest float, as it does in Python.
-        self._values = ", ".join(
-            f"{quoted(name)}{'::VARCHAR::DOUBLE' * bool(_DECIMAL.fullmatch(kind))} AS {quoted(name)}"
-            for name, kind, *_ in about
-        )
+            self._file = pq.ParquetFile(stack.enter_context(pa.OSFile(self.path)), pre_buffer=False)
+            stored = self._file.schema_arrow
+            index = (stored.pandas_metadata or {}).get("index_columns", [])
+        self.rows = self._file.metadata.num_rows
+        self.places = [
+            place for place, name in enumerate(stored.names) if not name.startswith(_UNNAMED_INDEX)
+        ]
+        self.names = self.header = [stored.names[place] for place in self.places]
+        self.index = [name for name in self.names if name in index]  # of the frame that pandas saved
 
     def frame(self, rows: int | None) -> pd.DataFrame:
-        with self._reading():
-            return self._select(self._values, "" if rows is None else f"LIMIT {rows:d}").df()
+        tables = []
+        for table in self.tables():
+            tables.append(table[:rows])
+            if rows is not None and (rows := rows - len(table)) <= 0:
+                break
+        whole = pa.concat_tables(tables)
+        frame = pd.DataFrame({name: as_series(whole[name]) for name in self.names}, copy=False)
+        return frame.set_index(self.index) if self.index else frame
 
-    def batches(self) -> Iterator[tuple[pd.DataFrame, pa.Table]]:
-        """At least one batch, each as a frame and as text."""
+    def tables(self) -> Iterator[pa.Table]:
+        """At least one batch."""
         with self._reading():
-            values, texts = self._select(self._values), self._select("coalesce(COLUMNS(*)::VARCHAR, '')")
-            schema = text_schema(len(self.names))
-            frame = values.fetch_df_chunk(_CHUNKS)
-            while True:
-                columns = list(zip(*texts.fetchmany(len(frame)), strict=True)) or [()] * len(schema)
-                yield frame, pa.table(list(map(list, columns)), schema=schema)
-                if not len(frame := values.fetch_df_chunk(_CHUNKS)):
-                    return
-
-    def _select(self, columns: str, limit: str = "") -> duckdb.DuckDBPyConnection:
-        return self._connection.cursor().execute(f"SELECT {columns} FROM {self.table} {limit}")
+            if not self.rows:
+                yield self._file.schema_arrow.empty_table().select(self.places)
+            for batch in self._file.iter_batches(max(1000, BATCH_CELLS // max(1, len(self.places)))):
+                yield pa.Table.from_batches([batch]).select(self.places)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except duckdb.Error as error:
-            reason = str(error).splitlines()[0]
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+            reason = str(error).splitlines()[0].rstrip(".")
             raise DataError(
                 f"Cannot read {self.name} as Parquet: {reason}. Get a whole copy of it."
             ) from None
+
+
+def as_series(column: pa.ChunkedArray) -> pd.Series:
+    kind = column.type
+    if pa.types.is_decimal(kind):  # through text it becomes the nearest float, as it does in Python
+        exact = kind.scale == 0 and kind.precision < 19
+        return as_series(column.cast(pa.string()).cast(pa.int64() if exact else pa.float64()))
+    if isinstance(kind, pa.BaseExtensionType):  # such as a UUID
+        return pd.Series([None if value is None else str(value) for value in column.to_pylist()])
+    if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return column.to_pandas(types_mapper=pd.ArrowDtype).convert_dtypes(dtype_backend="numpy_nullable")
+    return column.to_pandas(date_as_object=False).copy()

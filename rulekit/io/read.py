@@ -1,4 +1,4 @@
-"""Files as frames: CSV and TSV (also gzipped), Excel and Parquet."""
+"""Files as frames: CSV and TSV (also gzipped), Excel, Parquet, ARFF and C4.5's own."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,18 +6,19 @@ from typing import Any
 import pandas as pd
 
 from rulekit.io.opening import FileLike
-from rulekit.io.reader import Reader, Reading
+from rulekit.io.options import Reading
+from rulekit.io.reader import Reader
 from rulekit.model.columns import Column
 
 
 def read_table(source: FileLike, *, rows: int | None = None, **options: Any) -> pd.DataFrame:
-    """A CSV, TSV, Excel or Parquet file as a typed frame. `source` is a path, an open file or "-".
+    """A CSV, TSV, Excel, Parquet, ARFF or C4.5 file as a typed frame. `source` is a path, an open file or "-".
 
-    Options: sheet, encoding, separator, decimal, date_order, header_line, skip_lines, missing_values, text,
-    numeric. `rows` reads only the first so many. Whatever was skipped or reinterpreted is passed to
-    `notify`, which by default issues a RulekitWarning.
+    Options: sheet, encoding, separator, decimal, date_order, last_year, names, header_line, skip_lines,
+    missing_values, text, numeric. `rows` reads only the first so many. Whatever was skipped or reinterpreted
+    is passed to `notify`, which by default issues a RulekitWarning.
     """
-    with Reader(source, Reading(**options)) as reader:
+    with Reader(source, Reading.of(options), purpose="learning") as reader:
         return reader.table(rows)
 
 
@@ -25,8 +26,8 @@ def read_batches(
     source: FileLike, columns: Sequence[Column], *, optional: Sequence[Column] = (), **options: Any
 ) -> Iterator[pd.DataFrame]:
     """Rows to score, in at least one batch. `columns`, and those of `optional` that the file has, take their
-    known names, types and spellings. The other columns of a CSV file or a workbook are text."""
-    with Reader(source, Reading(**options), columns, optional) as reader:
+    known names and types. The other columns of a CSV file or a workbook are text."""
+    with Reader(source, Reading.of(options), columns, optional) as reader:
         for frame, _ in reader.batches(whole=True):
             yield frame
 

@@ -1,186 +1,211 @@
-"""An open file, and the steps from its rows to typed columns."""
+"""An open file of any format, and the steps from its rows to typed columns."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rulekit.data.cells import TEXT, Cells
 from rulekit.data.conform import absent, refuse_duplicates
-from rulekit.data.notation import Notation, Unreadable
-from rulekit.data.parse import parse, parse_as, parse_text, remark_serial_days
-from rulekit.data.spellings import PADDING, match_names, respell
+from rulekit.data.encode import UnsupportedType, encode_series
+from rulekit.data.noted import note, with_notation
+from rulekit.data.parse import Clues, parse_as, without_code_values
+from rulekit.data.settle import FileHints, first_code, settle, settle_numbers
+from rulekit.data.spellings import PADDING, match_names
+from rulekit.data.unreadable import Unreadable
+from rulekit.data.words import UNKNOWN, read_declared, read_words
 from rulekit.errors import DataError, OptionError, suggest
+from rulekit.io.declared import Attribute, c45_attributes, is_arff, read_arff, read_c45
 from rulekit.io.delimited import DelimitedFile
-from rulekit.io.grid import Grid
-from rulekit.io.opening import FileLike, open_input
+from rulekit.io.formulas import unguarded, without_guards
+from rulekit.io.grid import Grid, Purpose
+from rulekit.io.opening import FileLike, Input, open_input
+from rulekit.io.options import Reading
 from rulekit.io.rows import Rows
+from rulekit.io.text import TextFile
 from rulekit.model.columns import Column
-from rulekit.notices import Notice, Notify, warn
+from rulekit.model.notation import Notation
+from rulekit.notices import Notice
 
 if TYPE_CHECKING:
     from rulekit.io.parquet import ParquetFile
 
-MAX_TIDIED = 20_000  # distinct texts in a column whose padding is trimmed
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The options of `read_table`. Each is needed only where the file leaves a doubt."""
-
-    sheet: str | int | None = None  # a name, or a number counted from 1
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    header_line: int | None = None
-    skip_lines: Collection[int] = ()
-    missing_values: Collection[str] = ()
-    text: Collection[str] = ()  # columns to read as text
-    numeric: Collection[str] = ()  # columns to read as numbers, despite leading zeros
-    unused: Collection[str] = ()  # columns whose type does not matter; the file need not have them
-    notify: Notify = warn
-
-    def __post_init__(self) -> None:
-        for name in ("skip_lines", "missing_values", "text", "numeric", "unused"):
-            given = getattr(self, name)
-            object.__setattr__(self, name, [given] if isinstance(given, str | int) else list(given or ()))
-        if self.separator in ("tab", "\\t"):
-            object.__setattr__(self, "separator", "\t")
-        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise OptionError(
-                f"--separator must be one ASCII character or the word tab, not {self.separator!r}."
-            )
-        if self.decimal not in (None, ".", ","):
-            raise OptionError(f"--decimal must be a point or a comma, not {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise OptionError(f"--date-order must be dmy or mdy, not {self.date_order!r}.")
-
 
 class Reader(ExitStack):
-    """To score a file, give the columns that the rules know."""
-
     def __init__(
         self,
         source: FileLike,
         reading: Reading,
         columns: Sequence[Column] = (),
         optional: Sequence[Column] = (),
+        purpose: Purpose = "checking",
     ) -> None:
+        """`columns` are those that rules know."""
         super().__init__()
-        self._reading = reading
-        self._notation = Notation(reading.decimal, reading.date_order, None)
+        self._reading, self._given, self._purpose = reading, reading.notation, purpose
+        self.separator: str | None = None  # of a CSV file
+        self._attributes: list[Attribute] = []
         with ExitStack() as stack:
-            self.file = self._open(source, [column.name for column in columns], stack)
-            refuse_duplicates(self.file.names)
-            places = match_names((column.name for column in (*columns, *optional)), self.file.names)
+            self.file = self._open(
+                open_input(source, stack), [column.name for column in columns], purpose, stack
+            )
+            self.names = [unguarded(name) if self.separator else name for name in self.file.names]
+            refuse_duplicates(self.names)
+            places = match_names((column.name for column in (*columns, *optional)), self.names)
             for column in columns:
                 if column.name not in places:
-                    raise absent(column.name, self.file.names)
-            self._known = {
-                places[column.name]: column for column in (*optional, *columns) if column.name in places
+                    raise absent(column.name, self.names)
+            self.known = {
+                places[column.name]: self._as_told(column)
+                for column in (*optional, *columns)
+                if column.name in places
             }
             self.push(stack.pop_all())
 
-    def _open(self, source: FileLike, needed: list[str], stack: ExitStack) -> "Grid | ParquetFile":
-        reading, opened = self._reading, open_input(source, stack)
+    def _open(
+        self, opened: Input, needed: list[str], purpose: Purpose, stack: ExitStack
+    ) -> "Grid | ParquetFile":
+        reading = self._reading
+        batches: Iterable[Rows]
         if opened.format == "parquet":
             from rulekit.io.parquet import ParquetFile
 
             return ParquetFile(opened, stack)
-        batches: Iterable[Rows]
         if opened.format == "workbook":
-            from rulekit.io.sheets import sheet_rows
+            from rulekit.io.sheets import read_sheet
 
-            batches = sheet_rows(opened, reading.sheet, reading.decimal, reading.notify)
-        else:
-            batches = DelimitedFile(opened, reading.encoding, reading.separator, reading.notify, stack)
-            self._notation.separator = batches.separator
-        grid = Grid(opened.name, batches, reading.notify, reading.header_line, reading.skip_lines, needed)
-        self._notation.sample = grid.sample
-        return grid
+            return Grid(opened.name, read_sheet(opened, reading, needed), reading, needed, purpose)
+        text = TextFile(opened, reading.encoding, stack)
+        beside = (
+            c45_attributes(Path(opened.path), reading.encoding) if opened.path and not reading.names else None
+        )
+        if beside or is_arff(text.head):
+            self._attributes, batches = (
+                read_c45(beside, text.lines()) if beside else read_arff(text.name, text.lines())
+            )
+            self._given = replace(self._given, decimal=".", missing=(*self._given.missing, UNKNOWN))
+            names = [attribute.name for attribute in self._attributes]
+            return Grid(opened.name, batches, replace(reading, names=names), needed, purpose, declared=True)
+        batches = DelimitedFile(text, reading.separator, reading.notify)
+        self.separator = batches.separator
+        return Grid(opened.name, batches, reading, needed, purpose)
 
-    def table(self, rows: int | None = None) -> pd.DataFrame:
-        """The whole file, with each column's type decided from its cells."""
-        grid = self.file
-        if not isinstance(grid, Grid):
-            return grid.frame(rows)
+    def _as_told(self, column: Column) -> Column:
+        """What the user says of this file takes the place of what learning saved."""
+        saved, given = column.notation, self._given
+        codes = [
+            code
+            for code in given.missing
+            if code != UNKNOWN or code not in column.codes or not self._attributes
+        ]
+        missing = tuple(dict.fromkeys([*saved.missing, *codes]))
+        decimal = saved.decimal and (given.decimal or saved.decimal)
+        last_year = given.last_year or saved.last_year
+        return replace(column, notation=replace(saved, decimal=decimal, last_year=last_year, missing=missing))
+
+    def table(self, limit: int | None = None) -> pd.DataFrame:
+        """The whole file, with each column's type and notation settled from its cells."""
         text = self._places("text", self._reading.text)
-        text |= set(match_names(self._reading.unused, grid.names).values())
         numeric = self._places("numeric", self._reading.numeric)
-        table, lines = _gathered(grid, rows)
-        columns, padding = {}, {}
-        for place, name in enumerate(grid.names):
-            cells, notation = self._cells(table, place), replace(self._notation, remarks={})
-            if not grid.header[place].strip() and not cells.content.decode().strip():
+        if not isinstance(self.file, Grid):
+            return self._stored_table(self.file.frame(limit))
+        unused = set(match_names(self._reading.unused, self.names).values())
+        rows = self.file.gathered(limit)
+        hints = FileHints(self.separator, self.file.sample)
+        columns, settled, padding = {}, {}, {}
+        for place, name in enumerate(self.names):
+            attribute = self._attributes[place] if self._attributes else Attribute(name, "any")
+            if place in text or place in unused or place in numeric:
+                attribute = Attribute(name, "number" if place in numeric else "text")
+            cells, clues = self._cells(rows, place), Clues()
+            if attribute.kind == "ignored" or (not self.file.header[place].strip() and cells.blank().all()):
                 continue
-            with self._naming(name, cells, lines, "name the column in --text"):
-                if place in numeric:
-                    series: pd.Series | None = parse_as(Column(name, "number"), cells, notation)
-                else:
-                    series = None if place in text else parse(name, cells, notation)
-            if series is None:
-                padding[name] = _tidy_forms(cells, notation)
-                series = parse_text(cells, [padding[name].get(text, text) for text in cells.texts])
-            elif series.dtype.kind in "if":
-                remark_serial_days(name, series, notation)
-            self._remark(name, notation, lines)
-            columns[name] = series
+            with self._naming(name, cells, rows.lines, "name the column in --text"):
+                columns[name], settled[name], padding[name] = _settled(
+                    attribute, cells, self._given, hints, clues
+                )
+            self._remark(name, clues, rows.lines)
         frame = pd.DataFrame(columns, copy=False)
+        note(frame, settled)
         if any(padding.values()):
             frame.attrs[PADDING] = json.dumps(padding)  # as text, because pandas copies attrs at every step
         return frame
 
-    def batches(self, whole: bool) -> Iterator[tuple[pd.DataFrame, pa.Table]]:
-        """Frames of the known columns (or, if `whole`, of all), each with its rows as cells of text."""
-        grid, known = self.file, self._known
-        names = [known[place].name if place in known else name for place, name in enumerate(grid.names)]
-        if not isinstance(grid, Grid):
-            for frame, table in grid.batches():
-                yield _respelled(frame.set_axis(names, axis=1), known.values()), table
-            return
-        notations = {
-            place: replace(self._notation, remarks={}) for place in (range(len(names)) if whole else known)
-        }
-        start = 0
-        for batch in grid:
-            columns, lines = {}, batch.lines
-            for place, notation in notations.items():
-                cells = self._cells(batch.table, place)
-                with self._naming(grid.names[place], cells, lines):
-                    series = parse_as(known[place], cells, notation) if place in known else parse_text(cells)
-                columns[names[place]] = series.array
-            yield pd.DataFrame(columns, pd.RangeIndex(start, start + len(batch)), copy=False), batch.table
-            start += len(batch)
-        for place, notation in notations.items():
-            self._remark(grid.names[place], notation, lines)
+    def _stored_table(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A file that has types of its own takes only the codes for missing from the options."""
+        if self._given.missing:
+            for name in frame:
+                frame[name] = _masked(str(name), frame[name], self._given.missing)
+            note(frame, dict.fromkeys(frame, Notation(missing=self._given.missing)))
+        return frame
 
-    def _cells(self, table: pa.Table, place: int) -> Cells:
-        """A column's cells, blank where they hold one of the user's codes for missing."""
-        cells = table.column(place)
-        if codes := [str(value).strip() for value in self._reading.missing_values]:
-            missing = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(codes, TEXT))
-            cells = pc.if_else(missing, pa.scalar("", TEXT), cells)
-        return Cells(cells)
+    def batches(self, whole: bool) -> Iterator[tuple[pd.DataFrame, Rows]]:
+        """Frames of the known columns (or, if `whole`, of all), each with its rows as the file has them.
+
+        In learning, the known columns were settled from the first rows, and must hold for the rest.
+        """
+        given, start = self._given, 0
+        columns = {
+            place: self.known.get(place) or Column(name, "text", notation=Notation(missing=given.missing))
+            for place, name in enumerate(self.names)
+            if whole or place in self.known
+        }
+        clues = {place: Clues(given.decimal, given.date_order, self.separator) for place in columns}
+        for rows in self._rows():
+            values = {
+                column.name: self._values(rows, place, column, clues[place]).array
+                for place, column in columns.items()
+            }
+            yield pd.DataFrame(values, pd.RangeIndex(start, start + len(rows)), copy=False), rows
+            start += len(rows)
+        for place in columns:
+            self._remark(self.names[place], clues[place], rows.lines)
+
+    def _rows(self) -> Iterator[Rows]:
+        if isinstance(self.file, Grid):
+            yield from self.file
+            return
+        start = 1
+        for table in self.file.tables():
+            yield Rows(table, np.arange(start, start + len(table)), {})
+            start += len(table)
+
+    def _values(self, rows: Rows, place: int, column: Column, clues: Clues) -> pd.Series:
+        if isinstance(self.file, Grid):
+            cells = self._cells(rows, place)
+        else:
+            from rulekit.io.parquet import as_series
+
+            stored = rows.table.column(place)
+            is_text = pa.types.is_string(stored.type) or pa.types.is_large_string(stored.type)
+            if not is_text or column.type == "text":
+                return _masked(column.name, as_series(stored), self._given.missing)
+            cells = Cells(stored.cast(TEXT).fill_null(""))
+        with self._naming(self.names[place], cells, rows.lines):
+            as_numbers = place in self._places("numeric", self._reading.numeric)
+            if self._purpose == "learning" and column.type == "integer" and not as_numbers and (code := first_code(cells)):
+                problem = "is a code, though the first rows held only numbers"
+                raise Unreadable(code, problem, "Name the column in --text or in --numeric")
+            return parse_as(column, cells, clues)
+
+    def _cells(self, rows: Rows, place: int) -> Cells:
+        return without_guards(rows.cells(place)) if self.separator else rows.cells(place)
 
     def _places(self, option: str, names: Collection[str]) -> set[int]:
-        places = match_names(names, self.file.names)
+        places = match_names(names, self.names)
         for name in names:
             if name not in places:
-                raise OptionError(
-                    f"There is no column {name!r} for {option}. {suggest(name, self.file.names)}"
-                )
+                raise OptionError(f"There is no column {name!r} for {option}. {suggest(name, self.names)}")
         return set(places.values())
 
-    def _remark(self, name: str, notation: Notation, lines: np.ndarray) -> None:
-        for code, details in notation.remarks.items():
+    def _remark(self, name: str, clues: Clues, lines: np.ndarray) -> None:
+        for code, details in clues.remarks.items():
             placed = {"line": int(lines[details["row"]])} if "row" in details else details
             self._reading.notify(Notice(code, name, placed))
 
@@ -190,41 +215,47 @@ class Reader(ExitStack):
         try:
             yield
         except Unreadable as error:
-            line = lines[cells.first_row(error.text)]
-            usual = ["Correct it", "name it in --missing-value", f"give --skip-line {line}"]
+            line, lined = lines[cells.first_row(error.text)], isinstance(self.file, Grid)
+            usual = ["Correct it", "name it in --missing-value", *[f"give --skip-line {line}"] * lined]
             *remedies, last = [error.remedy, *also] if error.remedy else [*usual, *also]
             raise DataError(
-                f"Line {line:,} of {self.file.name} has {error.text[:60]!r} in {name!r}, "
+                f"{'Line' if lined else 'Row'} {line:,} of {self.file.name} has {error.text[:60]!r} in {name!r}, "
                 f"which {error.problem}. {', '.join([*remedies, 'or ' + last]) if remedies else last}."
             ) from None
 
 
-def _gathered(grid: Grid, limit: int | None) -> tuple[pa.Table, np.ndarray]:
-    """The first rows, or all, and the line of each."""
-    tables, lines = [], []
-    for batch in grid:
-        tables.append(batch.table[:limit])
-        lines.append(batch.lines[:limit])
-        if limit is not None and (limit := limit - len(batch)) <= 0:
-            grid.report()
-            break
-    return pa.concat_tables(tables), np.concatenate(lines)
+def _settled(
+    attribute: Attribute, cells: Cells, given: Notation, hints: FileHints, clues: Clues
+) -> tuple[pd.Series, Notation, dict[str, str]]:
+    """A column's values and notation and, if it is text, the written forms that were tidied."""
+    name, kind, declared, ordered = attribute
+    if given.missing:
+        cells = cells.blanked(cells.spelling(given.missing))
+    if declared:
+        return read_declared(cells, declared, ordered), Notation(missing=given.missing), {}
+    if kind != "text" and (
+        found := (settle_numbers if kind == "number" else settle)(name, cells, given, hints, clues)
+    ):
+        values, notation = found
+        if values.dtype.kind in "if":
+            values = without_code_values(Column(name, "number", notation=notation), values)
+        return values, notation, {}
+    codes = given.missing
+    if kind != "text" and UNKNOWN.encode() in cells.content and (unknown := cells.spelling([UNKNOWN])).any():
+        clues.remarks["question_marks"] = {"rows": int(unknown.sum())}
+        cells, codes = cells.blanked(unknown), (*codes, UNKNOWN)
+    values, tidy = read_words(cells, clues)
+    return values, Notation(missing=codes), tidy
 
 
-def _tidy_forms(cells: Cells, notation: Notation) -> dict[str, str]:
-    """Each written text's trimmed and composed form, where that merges no two spellings."""
-    if len(cells.texts) > MAX_TIDIED:
-        return {}
-    texts = set(cells.texts)
-    if alike := [text for text in texts if text[-1:] in ".," and len(text) > 2 and text[:-1] in texts]:
-        notation.remarks["lookalike"] = {"row": cells.first_row(min(alike))}
-    written = {normalize("NFC", text).strip(): text for text in sorted(texts)}
-    return {text: form for form, text in written.items() if form and form not in texts}
-
-
-def _respelled(frame: pd.DataFrame, columns: Iterable[Column]) -> pd.DataFrame:
-    for column in columns:
-        if column.type == "text" and pd.api.types.infer_dtype(frame[column.name]) == "string":
-            codes, texts = pd.factorize(frame[column.name])
-            frame[column.name] = pd.Series(respell(column, texts.tolist())).array.take(codes, allow_fill=True)
-    return frame
+def _masked(name: str, values: pd.Series, codes: tuple[str, ...]) -> pd.Series:
+    """A column that has a type of its own, missing where it holds one of the user's codes."""
+    try:
+        missing = (
+            with_notation(encode_series(name, values), Notation(missing=codes)).missing if codes else None
+        )
+    except UnsupportedType:
+        return values
+    if missing is None:
+        return values
+    return (values.convert_dtypes() if values.dtype.kind in "iu" else values).mask(missing)

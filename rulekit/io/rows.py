@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.cells import TEXT
+from rulekit.data.cells import TEXT, Cells
 
 BATCH_ROWS = 2000  # at least, so that a wide file is not read a few rows at a time
 
@@ -17,6 +17,7 @@ class Rows:
     table: pa.Table  # a row with too few or too many cells is padded or cut to fit
     lines: np.ndarray  # counted from 1, and rising
     ragged: Mapping[int, list[str]]  # by line, the cells of those rows as written; a blank line has none
+    typed: np.ndarray | None = None  # by row and place, the cells that a workbook stores as numbers
 
     @classmethod
     def of(cls, rows: Sequence[list[str]], lines: np.ndarray, width: int) -> "Rows":
@@ -32,11 +33,15 @@ class Rows:
         table = self.table[rows] if isinstance(rows, slice) else self.table.take(rows)
         lines = self.lines[rows]
         kept = lines[np.isin(lines, list(self.ragged))].tolist()
-        return Rows(table, lines, {line: self.ragged[line] for line in kept})
+        return Rows(
+            table,
+            lines,
+            {line: self.ragged[line] for line in kept},
+            None if self.typed is None else self.typed[rows],
+        )
 
-    def then(self, more: "Rows") -> "Rows":
-        table = pa.concat_tables([self.table, more.table])
-        return Rows(table, np.concatenate([self.lines, more.lines]), {**self.ragged, **more.ragged})
+    def cells(self, place: int) -> Cells:
+        return Cells(self.table.column(place), None if self.typed is None else self.typed[:, place])
 
     def written(self) -> list[list[str]]:
         """Each row's cells. This is slow, and meant for a few rows."""
@@ -64,6 +69,15 @@ class Rows:
         positions = np.searchsorted(self.lines, list(self.ragged))
         blank[positions] = [not "".join(row[start:]).strip() for row in self.ragged.values()]
         return blank
+
+
+def stacked(batches: Sequence[Rows]) -> Rows:
+    """Batches as one. A workbook comes in a single batch."""
+    if len(batches) == 1:
+        return batches[0]
+    ragged = {line: cells for batch in batches for line, cells in batch.ragged.items()}
+    lines = np.concatenate([batch.lines for batch in batches])
+    return Rows(pa.concat_tables(batch.table for batch in batches), lines, ragged)
 
 
 def text_schema(width: int) -> pa.Schema:

@@ -1,46 +1,98 @@
 """A worksheet as rows of text, so that its cells are read as a CSV file's are."""
 
 import io
-from collections.abc import Iterator
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from rulekit.data.spellings import match_names
 from rulekit.errors import DataError, OptionError, suggest
+from rulekit.io.header import MAX_TITLE_ROWS
 from rulekit.io.opening import Input
-from rulekit.io.rows import BATCH_ROWS, Rows
+from rulekit.io.options import Reading
+from rulekit.io.rows import Rows
 from rulekit.model.columns import format_value
-from rulekit.notices import Notice, Notify
+from rulekit.notices import Notice
 
 _TABLE_ROWS = 10  # a sheet with fewer may be a cover page
 _OPEN_DOCUMENT = b"opendocument"
+_BOOK = "xl/workbook.xml"
+# A formula, and then no value. One whose result is the empty text has the type str.
+_UNSAVED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v\s*/>|<v></v>)?\s*</c>'
+)
 
 
-def sheet_rows(opened: Input, sheet: str | int | None, decimal: str | None, notify: Notify) -> Iterator[Rows]:
+def read_sheet(opened: Input, reading: Reading, needed: Sequence[str]) -> Iterator[Rows]:
+    """A worksheet as one batch. `needed` names columns that it should have."""
     try:
         data = opened.stream.read()
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         merges = _OPEN_DOCUMENT not in data[:100]  # calamine does not list an OpenDocument file's
+        sheet = reading.sheet
         names = _visible_sheets(book) if sheet is None else [_named_sheet(book, str(sheet), opened.name)]
-        chosen = _likeliest(book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
+        chosen = _likeliest(
+            (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names), needed
+        )
         values = chosen.to_python(preserve_errors=True)
     except CalamineError as error:
         raise DataError(
             f"Cannot read {opened.name} as a workbook: {error}. Save it again as .xlsx with no password, "
             "or unpack it if it is a zip archive."
         ) from None
+    for column, line in _unsaved_formulas(data, chosen.name):
+        if line not in reading.skip_lines:
+            raise DataError(
+                f"Cell {column}{line} of {opened.name} holds a formula whose value was never saved. "
+                "Open the workbook in a spreadsheet program and save it again."
+            )
     if len(names) > 1:
-        notify(Notice("sheet", None, {"sheet": chosen.name, "count": len(names)}))
+        reading.notify(Notice("sheet", None, {"sheet": chosen.name, "count": len(names)}))
     top, left = chosen.start or (0, 0)
-    for (row, column), (last, _) in chosen.merged_cell_ranges if merges else ():
-        if 0 <= row - top < len(values) and 0 <= column - left < chosen.width:
+    for (row, place), (last, _) in chosen.merged_cell_ranges if merges else ():
+        if 0 <= row - top < len(values) and 0 <= place - left < chosen.width:
             for below in values[row - top + 1 : last - top + 1]:  # a merged cell holds for each of its rows
-                below[column - left] = values[row - top][column - left]
-    for start in range(0, len(values), BATCH_ROWS):
-        rows = [[_cell(value, decimal or ".") for value in row] for row in values[start : start + BATCH_ROWS]]
-        yield Rows.of(rows, top + 1 + start + np.arange(len(rows)), len(rows[0]))
+                below[place - left] = values[row - top][place - left]
+    if values:
+        rows = Rows.of(
+            [list(map(_cell, row)) for row in values], top + 1 + np.arange(len(values)), len(values[0])
+        )
+        yield replace(
+            rows, typed=np.array([[type(value) in (int, float) for value in row] for row in values])
+        )
+
+
+def _unsaved_formulas(data: bytes, sheet: str) -> Iterator[tuple[str, int]]:
+    """Programs write formulas without computing them, and calamine gives those as blanks."""
+    if not is_zipfile(io.BytesIO(data)):
+        return
+    with ZipFile(io.BytesIO(data)) as archive:
+        if _BOOK not in archive.namelist():
+            return
+        listed = ElementTree.fromstring(archive.read(_BOOK)).iterfind(".//{*}sheet")
+        ids = [
+            value
+            for entry in listed
+            if entry.get("name") == sheet
+            for key, value in entry.items()
+            if key.endswith("}id")
+        ]
+        for link in ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels")):
+            part = posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:]
+            if (
+                link.get("Id") in ids
+                and part in archive.namelist()
+                and b"<f" in (cells := archive.read(part))
+            ):
+                yield from ((cell[1].decode(), int(cell[2])) for cell in _UNSAVED.finditer(cells))
 
 
 def _named_sheet(book: Any, sheet: str, name: str) -> str:
@@ -56,21 +108,32 @@ def _visible_sheets(book: Any) -> list[str]:
     return shown or book.sheet_names
 
 
-def _likeliest(sheets: Iterator[Any]) -> Any:
-    """The first sheet that holds a table, or else the fullest."""
-    small = []
+def _likeliest(sheets: Iterator[Any], needed: Sequence[str]) -> Any:
+    """The first sheet that names the needed columns; or else the first that holds a table; or else the fullest."""
+    seen = []
     for sheet in sheets:
-        if sheet.height >= _TABLE_ROWS and sheet.width > 1:
+        top = [list(map(_cell, row)) for row in sheet.to_python(nrows=MAX_TITLE_ROWS)]
+        if needed and any(len(match_names(needed, row)) == len(set(needed)) for row in top):
             return sheet
-        small.append(sheet)
-    return max(small, key=lambda sheet: (sheet.width > 1, sheet.height * sheet.width))
+        seen.append((sheet, top))
+        if not needed and _is_table(sheet):
+            # A short sheet with the same header is no cover page.
+            return next(
+                other for other, rows in seen if other is sheet or (len(rows) > 1 and rows[0] == top[0])
+            )
+    tables = (sheet for sheet, _ in seen if _is_table(sheet))
+    return next(tables, None) or max(
+        (sheet for sheet, _ in seen), key=lambda sheet: (sheet.width > 1, sheet.height * sheet.width)
+    )
 
 
-def _cell(value: Any, decimal: str) -> str:
+def _is_table(sheet: Any) -> bool:
+    return sheet.height >= _TABLE_ROWS and sheet.width > 1
+
+
+def _cell(value: Any) -> str:
     if isinstance(value, str):
         return value.replace("\0", "")
     if isinstance(value, CellError):
         return value.value
-    if isinstance(value, float):
-        return format_value(value).replace(".", decimal)
     return format_value(value.date() if isinstance(value, datetime) and value.time() == time() else value)

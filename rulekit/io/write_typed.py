@@ -1,125 +1,136 @@
 """Rows written as Parquet or Excel. A column has one type, so the rows wait on disk until all are seen."""
 
-import errno
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import duckdb
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from rulekit.data.cells import TEXT
 from rulekit.errors import ExportError
-from rulekit.io.grid import Grid
-from rulekit.io.parquet import ParquetFile, connect, literal, quoted
-from rulekit.io.write import Batch
+from rulekit.io.formulas import unguarded, without_guards
+from rulekit.io.lossless import LosslessType
+from rulekit.io.rows import Rows
+from rulekit.io.write import Scored, as_text
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
-_EXCEL_DIGITS = 10**15  # Excel rounds numbers past 15 digits
+_EXCEL_DIGITS = 10**15  # Excel shows no more digits than this has
 _EXCEL_FIRST_YEAR = 1901
 
-# Text takes the first type that loses nothing, so 007 and 1,5 stay as they were written.
-_TYPES = {
-    "BIGINT": r"0|-?[1-9]\d*",
-    "DOUBLE": r"-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|e[-+]\d+)?",
-    "DATE": r"\d{4}-\d\d-\d\d",
-    "TIMESTAMP": r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?",
-    "BOOLEAN": r"(?i)true|false",
-}
 
-
-def write_typed(
-    path: Path,
-    excel: bool,
-    source: Grid | ParquetFile,
-    text: Collection[int],
-    results: pd.DataFrame,
-    batches: Iterable[Batch],
-) -> None:
-    """The source's columns, then the results. Columns at the positions in `text` stay text."""
-    header = [*source.names, *results.columns]
-    if excel and len(header) > EXCEL_COLUMNS:
+def write_typed(path: Path, excel: bool, scored: Scored, text: Collection[int] | None) -> None:
+    """The columns at the places in `text` stay text. If it is None, the rows have types, and keep them."""
+    names = [unguarded(name) if scored.separator else name for name in scored.header] + scored.added
+    if excel and len(names) > EXCEL_COLUMNS:
         raise ExportError(f"An Excel sheet holds {EXCEL_COLUMNS:,} columns. Write CSV or Parquet instead.")
-    with ExitStack() as stack, _as_os_error():
-        connection = connect(stack, on_disk=True)
-        width = len(source.names) if isinstance(source, Grid) else 0
-        _spool(connection, width, results, _within_a_sheet(batches) if excel else batches)
-        if isinstance(source, Grid):
-            types = _types(connection, width, text)
-            cells, tables = [f"c{at}::{kind}" for at, kind in enumerate(types)], "spool"
-        else:
-            cells = [f"source.{quoted(name)}" for name in source.names]
-            tables = f"{source.table} AS source POSITIONAL JOIN spool"
-        cells += [f"spool.{quoted(name)}" for name in results.columns]
-        named = ", ".join(f"{cell} AS {quoted(name)}" for cell, name in zip(cells, header, strict=True))
-        scored = f"(SELECT {named} FROM {tables})"
+    with TemporaryDirectory() as scratch:
+        types = {
+            place: LosslessType(_point_is_decimal(scored, place))
+            for place in range(len(scored.header))
+            if text is not None and place not in text
+        }
+        tables = _tables(scored, names, types, EXCEL_ROWS if excel else None, stored=text is None)
+        if types:
+            tables = _typed(tables, types, Path(scratch, "rows"))
         if excel:
-            _write_sheet(path, header, _rows(connection, scored), stack.enter_context(TemporaryDirectory()))
-        else:
-            connection.execute(
-                f"COPY {scored} TO {literal(str(path.absolute()))} (FORMAT parquet, USE_TMP_FILE false)"
-            )
+            _write_sheet(path, names, (row for table in tables for row in _rows(table)), scratch)
+            return
+        first = next(tables)
+        with pq.ParquetWriter(path, first.schema) as writer:
+            writer.write_table(first)
+            for table in tables:
+                writer.write_table(table)
 
 
-@contextmanager
-def _as_os_error() -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-        raise OSError(errno.EIO, f"Cannot write ({str(error).splitlines()[0].rpartition(': ')[2]})") from None
+def _point_is_decimal(scored: Scored, place: int) -> bool:
+    notation = scored.notations.get(place)
+    return notation.decimal == "." if notation and notation.decimal else scored.separator != ";"
 
 
-def _within_a_sheet(batches: Iterable[Batch]) -> Iterator[Batch]:
-    rows = 0
-    for batch in batches:
-        if (rows := rows + len(batch[1])) > EXCEL_ROWS:
-            raise ExportError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Write CSV or Parquet instead.")
-        yield batch
-
-
-def _spool(
-    connection: duckdb.DuckDBPyConnection,
-    width: int,
-    results: pd.DataFrame,
-    batches: Iterable[Batch],
-) -> None:
-    cells = "".join(f"''::VARCHAR AS c{at}, " for at in range(width))
-    connection.register("results", results)
-    connection.execute(f"CREATE TABLE spool AS SELECT {cells} * FROM results LIMIT 0")
-    texts = "".join(f"nullif(#{at + 1}, ''), " for at in range(width))
-    for rows, positions in batches:
-        connection.register("cells", rows if width else pa.table({"position": positions}))
-        connection.register("decided", results.take(positions))
-        connection.execute(f"INSERT INTO spool SELECT {texts} decided.* FROM cells POSITIONAL JOIN decided")
-
-
-def _types(connection: duckdb.DuckDBPyConnection, width: int, text: Collection[int]) -> Iterator[str]:
-    for at in range(width):
-        fitting = (
-            kind
-            for kind, pattern in _TYPES.items()
-            if not connection.execute(
-                f"SELECT 1 FROM spool WHERE c{at} IS NOT NULL "
-                f"AND (NOT regexp_full_match(c{at}, ?) OR TRY_CAST(c{at} AS {kind}) IS NULL) LIMIT 1",
-                [pattern],
-            ).fetchall()
+def _tables(
+    scored: Scored, names: list[str], types: dict[int, LosslessType], limit: int | None, stored: bool
+) -> Iterator[pa.Table]:
+    results = [pa.Table.from_pandas(table, preserve_index=False) for table in scored.results]
+    count = 0
+    for rows, positions in scored.batches:
+        count += len(rows)
+        if limit is not None and count > limit:
+            raise ExportError(f"An Excel sheet holds {limit:,} rows. Write CSV or Parquet instead.")
+        columns = (
+            rows.table.columns
+            if stored
+            else [_texts(scored, rows, place, types) for place in range(len(scored.header))]
         )
-        yield "VARCHAR" if at in text else next(fitting, "VARCHAR")
+        for table, at in zip(results, positions, strict=True):
+            columns += table.take(at).columns
+        yield pa.table(columns, names)
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[tuple[Any, ...]]:
-    """A sheet has no time zones, so instants come in UTC."""
-    kinds = [kind for _, kind, *_ in connection.execute(f"DESCRIBE {query}").fetchall()]
-    cells = (
-        f"#{at}" + "::TIMESTAMP" * (kind == "TIMESTAMP WITH TIME ZONE") for at, kind in enumerate(kinds, 1)
+def _texts(scored: Scored, rows: Rows, place: int, types: dict[int, LosslessType]) -> pa.Array:
+    """A column as text with its empty cells null, seen by whatever chooses its type."""
+    cells = rows.cells(place)
+    if place in types and cells.typed is not None and not cells.blanked(cells.typed).content:
+        types[place] = LosslessType(point_is_decimal=True)  # a sheet's column of stored numbers
+    else:
+        cells = as_text(rows, place, scored.notations.get(place))
+    array = (without_guards(cells) if scored.separator else cells).array
+    if place in types:
+        types[place].see(array)
+    return pc.if_else(pc.equal(pc.binary_length(array), 0), pa.scalar(None, TEXT), array)
+
+
+def _typed(tables: Iterator[pa.Table], types: dict[int, LosslessType], spool: Path) -> Iterator[pa.Table]:
+    first = next(tables)
+    with pa.ipc.new_stream(str(spool), first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+    schema = pa.schema(
+        field.with_type(types[place].type) if place in types else field
+        for place, field in enumerate(first.schema)
     )
-    result = connection.execute(f"SELECT {', '.join(cells)} FROM {query}")
-    while rows := result.fetchmany(2048):
-        yield from rows
+    if not len(first):
+        yield schema.empty_table()
+    with pa.OSFile(str(spool)) as file:
+        for batch in pa.ipc.open_stream(file):
+            yield pa.Table.from_batches([batch]).cast(schema)
+
+
+def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    columns = (
+        column.cast(TEXT).cast(pa.float64()) if column.type == pa.float32() else column  # as it prints
+        for column in table.columns
+    )
+    return zip(*(column.to_pylist() for column in columns), strict=True)
+
+
+class _AllDigits(float):
+    """XlsxWriter formats a number with 16 digits, and a double can need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return float.__repr__(self)
+
+
+def _fits_a_number(value: Any) -> bool:
+    if isinstance(value, Decimal):
+        return value == Decimal(repr(float(value))) and abs(value) < _EXCEL_DIGITS
+    if isinstance(value, int):
+        return abs(value) < _EXCEL_DIGITS
+    return isinstance(value, float) and abs(value) < 1e308
+
+
+def _fits_a_date(value: Any) -> bool:
+    """A sheet has no time zones, and nothing finer than a millisecond."""
+    if isinstance(value, datetime) and (
+        value.tzinfo or value.microsecond % 1000 or getattr(value, "nanosecond", 0)
+    ):
+        return False
+    return isinstance(value, date) and value.year >= _EXCEL_FIRST_YEAR
 
 
 def _write_sheet(path: Path, header: list[str], rows: Iterable[tuple[Any, ...]], scratch: str) -> None:
@@ -134,10 +145,12 @@ def _write_sheet(path: Path, header: list[str], rows: Iterable[tuple[Any, ...]],
     def write(row: int, column: int, value: Any) -> None:
         if isinstance(value, bool):
             sheet.write_boolean(row, column, value)
-        elif isinstance(value, int | float | Decimal) and abs(float(value)) < _EXCEL_DIGITS:
-            sheet.write_number(row, column, value)
-        elif isinstance(value, date) and value.year >= _EXCEL_FIRST_YEAR:
-            sheet.write_datetime(row, column, value, styles[type(value)])
+        elif _fits_a_number(value):
+            sheet.write_number(row, column, _AllDigits(value))
+        elif _fits_a_date(value):
+            sheet.write_datetime(
+                row, column, value, styles[datetime if isinstance(value, datetime) else date]
+            )
         elif len(text := str(value)) > EXCEL_CHARACTERS:
             raise ExportError(
                 f"Row {row:,} has more characters in {header[column]!r} than an Excel cell holds "

@@ -63,6 +63,9 @@ class Notation:
     decimal: DecimalMark | None = None
     unit: str | None = None  # follows each number: % or kg
     currency: str | None = None  # $ or EUR, before or after a number
+    grouped: bool = (
+        False  # learning saw thousands marks; they are read either way, so this only helps exports
+    )
     date_order: DateOrder | None = None
     last_year: int | None = None  # the latest that two digits can mean
     missing: tuple[str, ...] = ()  # codes for missing, as they are written
@@ -79,16 +82,19 @@ def fold(text: str) -> str:
 
 
 def as_printed(singles: np.ndarray) -> np.ndarray:
-    """Float32 values as the doubles that their short decimals mean. One with no short decimal is widened."""
-    doubles = singles.astype(np.float64)
-    with np.errstate(all="ignore"):
-        magnitude = np.nan_to_num(np.floor(np.log10(np.abs(doubles))), posinf=0, neginf=0).astype(np.intp)
-        printed = doubles
-        for digits in (7, 6):  # a float32 keeps every decimal of six digits, and most of seven
-            places = digits - 1 - magnitude
-            up, down = _POWERS.take(places, mode="clip"), _POWERS.take(-places, mode="clip")
-            rounded = np.rint(doubles * up / down) * down / up
-            printed = np.where(rounded.astype(np.float32) == singles, rounded, printed)
+    """Float32 values as the doubles that their shortest decimals mean. Printing each would take far longer."""
+    printed = singles.astype(np.float64)
+    rows = np.flatnonzero(np.isfinite(printed) & (printed != 0))
+    places = 5 - np.floor(np.log10(np.abs(printed[rows]))).astype(np.intp)  # that leave six digits
+    extreme = np.abs(places) + 3 >= len(_POWERS)
+    printed[rows[extreme]] = singles[rows[extreme]].astype(str).astype(np.float64)
+    rows, places = rows[~extreme], places[~extreme]
+    for _ in range(4):  # nine digits tell all float32 values apart
+        up, down = _POWERS.take(places, mode="clip"), _POWERS.take(-places, mode="clip")
+        rounded = np.rint(printed[rows] * up / down) * down / up
+        enough = rounded.astype(np.float32) == singles[rows]
+        printed[rows[enough]] = rounded[enough]
+        rows, places = rows[~enough], places[~enough] + 1
     return printed
 
 

@@ -8,6 +8,9 @@ PASSING = {
     "Choose another with --header-line.",
     "nul": "Dropped NUL characters, which are not text, from line {line:,} on.",
     "empty_rows": "Skipped empty rows: {rows:,}, from line {line:,}.",
+    "empty_scored": "Scored empty rows as rows whose values are all missing: {rows:,}, from line {line:,}.",
+    "question_marks": "In {column!r}, ? is read as missing: {rows:,} of the rows. "
+    "Name the column in --text to keep it as a category.",
     "repeated_header": "Skipped rows that repeat the header: {rows:,}, from line {line:,}.",
     "footer": "Skipped totals or notes below the table: {rows:,}, from line {line:,}.",
     "markers": "In {column!r}, markers such as ?, NA or #N/A are read as missing: {rows:,} of the rows.",
@@ -23,7 +26,8 @@ PASSING = {
     "currency": "Read {column!r} as numbers, without the currency.",
     "unit": "Read {column!r} as numbers, without the unit that follows each.",
     "date_order": "Read the dates in {column!r} with the {first} first. Change that with --date-order.",
-    "short_years": "In {column!r}, years with two digits are read as 1969 to 2068.",
+    "short_years": "In {column!r}, years with two digits are read as {first} to {last}. "
+    "If they can lie in the future, give --last-year.",
     "serial_days": "Read {column!r} as numbers. If they are a spreadsheet's serial numbers for dates, "
     "format them as dates.",
 }

@@ -245,20 +245,20 @@ def test_padding_is_trimmed_and_sql_still_matches_the_raw_table():
     assert predicted == [(y.strip(),) for _, y in raw]
 
 
-def test_scoring_takes_types_names_and_spellings_from_the_rules():
+def test_scoring_takes_types_and_names_from_the_rules():
     known = [Column("Plan code", "text", ("1", "Gold")), Column("n", "number")]
     content = "other, N ,plan_code\n5,007,1\n6,8, GOLD\n7,9,2\n"
     frame = read_for(io.StringIO(content), known, optional=[Column("y", "boolean")])
     assert frame.to_dict("list") == {
         "other": ["5", "6", "7"],
         "n": [7, 8, 9],
-        "Plan code": ["1", "Gold", "2"],
+        "Plan code": ["1", " GOLD", "2"],
     }
 
 
 def test_a_row_of_missing_values_is_scored():
     assert len(read_for(io.StringIO("plan,calls,charge\n,,\ngold,1,2\n"), COLUMNS)) == 2
-    assert listed(read_for(io.StringIO('calls\n""\n3\n\n'), COLUMNS[1:2])["calls"]) == [None, 3]
+    assert listed(read_for(io.StringIO('calls\n""\n\n3\n'), COLUMNS[1:2])["calls"]) == [None, None, 3]
 
 
 def test_workbooks():
@@ -298,12 +298,12 @@ def test_parquet_keeps_its_types(tmp_path):
     frame.to_parquet(path)
     for source in (path, io.BytesIO(path.read_bytes())):
         assert read_table(source).to_dict("list") == frame.to_dict("list")
-    assert listed(read_for(path, [Column("CODE", "text", ("na",))])["CODE"]) == ["007", "na"]
+    assert listed(read_for(path, [Column("CODE", "text", ("na",))])["CODE"]) == ["007", "NA"]
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD_LINES", 2)
+    monkeypatch.setattr("rulekit.io.text.HEAD_LINES", 2)
     monkeypatch.setattr(delimited, "BATCH_ROWS", 7)
     monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 1)
 

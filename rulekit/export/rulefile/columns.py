@@ -2,21 +2,77 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, date, time
 from functools import partial
 from math import isinf
 from typing import Any, cast, get_args
 
-from rulekit.data.values import EXACT_FLOATS, as_category, on_clock, read_iso, suggest_category
+from rulekit.data.dates import on_clock, read_iso
+from rulekit.data.values import EXACT_FLOATS, as_category, suggest_category
 from rulekit.errors import suggest
-from rulekit.export.rulefile.syntax import Fields, Items, as_flag, as_number, as_plain, as_text, each
+from rulekit.export.rulefile.syntax import (
+    Fields,
+    Items,
+    as_fields,
+    as_flag,
+    as_number,
+    as_plain,
+    as_text,
+    each,
+)
 from rulekit.model.columns import Column, Value, ValueType, format_value
+from rulekit.model.notation import DateOrder, DecimalMark, Notation, Precision
+from rulekit.model.rare import Rare
 
-COLUMN_KEYS = ("type", "categories", "ordered", "declared", "special", "spellings", "zoned")
+COLUMN_KEYS = (
+    "type",
+    "categories",
+    "ordered",
+    "declared",
+    "special",
+    "spellings",
+    "zoned",
+    "notation",
+    "rare",
+    "above",
+)
+FORMAT_1_LAST_YEAR = 2068
 _DATE_LIKE = re.compile(r"\w+([-/. ])\w+,?\1\d")  # also those that are then refused for not being ISO
+
+
+def column_fields(column: Column) -> dict[str, Any]:
+    """A column's entry, without what goes without saying."""
+    plain, rare = asdict(Notation()), column.rare
+    entry = {
+        "type": column.type,
+        "categories": column.categories,
+        "ordered": column.ordered,
+        "declared": column.declared,
+        "special": column.special or None,
+        "spellings": list(column.spellings.items()) or None,
+        "zoned": column.zoned,
+        "notation": {key: value for key, value in asdict(column.notation).items() if value != plain[key]}
+        or None,
+        "rare": rare
+        and {"count": rare.count} | ({"marks": " ".join(sorted(rare.marks))} if rare.marks else {}),
+        "above": column.above,
+    }
+    return {key: value for key, value in entry.items() if value is not None and value is not False}
+
+
+def notation_fields(column: Column) -> dict[str, Any]:
+    """What format 2 added that decides which of the learning rows pass a test. Marks and units do not."""
+    notation = column.notation
+    fields = {
+        "missing": sorted(notation.missing),
+        "exact": notation.exact,
+        "single": notation.precision == "single",
+    }
+    above = {} if column.above is None else {"above": float(column.above)}
+    return {key: value for key, value in fields.items() if value} | above
 
 
 def as_value(column: Column, node: Any) -> Value:
@@ -88,7 +144,7 @@ def is_complete(fields: Fields) -> bool:
     return "categories" in fields or fields.get("type") in ("integer", "number", "date", "datetime")
 
 
-def read_column(name: str, fields: Fields, usage: Usage, *, is_target: bool = False) -> Column:
+def read_column(name: str, fields: Fields, usage: Usage, *, version: int, is_target: bool = False) -> Column:
     if "categories" in fields:
         usage = Usage()
         usage.add(fields, ["categories"])
@@ -100,7 +156,13 @@ def read_column(name: str, fields: Fields, usage: Usage, *, is_target: bool = Fa
         declared=fields.optional("declared", as_flag, False),
         special=fields.optional("special", each(as_number), ()),
         zoned=fields.optional("zoned", as_flag, False),
+        notation=fields.optional("notation", _as_notation)
+        or (_format_1_notation(kind) if version == 1 else Notation()),
+        rare=fields.optional("rare", _as_rare),
+        above=fields.optional("above", as_number),
     )
+    if column.above is not None and not (is_target and kind == "boolean"):
+        raise fields.problem("above", "only classes of type boolean can have above. Remove it.")
     categories = fields.optional("categories", each(partial(as_value, column)))
     if categories is None and (is_target or kind in ("text", "boolean")):
         categories = (False, True) if kind == "boolean" else _readable(column, usage.members)
@@ -115,6 +177,48 @@ def read_column(name: str, fields: Fields, usage: Usage, *, is_target: bool = Fa
     return replace(
         column, spellings=dict(fields.optional("spellings", each(partial(_as_spelling, column)), ()))
     )
+
+
+def _format_1_notation(kind: ValueType) -> Notation:
+    """How cells were read when format 1 was learned."""
+    if kind == "number":
+        return Notation(precision="stored")
+    return Notation(last_year=FORMAT_1_LAST_YEAR if kind in ("date", "datetime") else None)
+
+
+def _as_notation(node: Any) -> Notation:
+    readers: dict[str, Callable[[Any], Any]] = {
+        "decimal": partial(_as_one_of, DecimalMark),
+        "unit": as_text,
+        "currency": as_text,
+        "grouped": as_flag,
+        "date_order": partial(_as_one_of, DateOrder),
+        "last_year": _as_year,
+        "missing": each(as_text),
+        "exact": as_flag,
+        "precision": partial(_as_one_of, Precision),
+    }
+    fields = as_fields(node).allow(readers)
+    return Notation(**{key: fields.read(key, readers[key]) for key in fields})
+
+
+def _as_one_of(choices: Any, node: Any) -> str:
+    if (text := as_text(node)) not in get_args(choices):
+        raise ValueError(f"expected {' or '.join(map(repr, get_args(choices)))} but found {text!r}.")
+    return text
+
+
+def _as_year(node: Any) -> int:
+    if (year := as_number(node)) not in range(1000, 10_000):
+        raise ValueError("give a year of four digits.")
+    return int(year)
+
+
+def _as_rare(node: Any) -> Rare:
+    fields = as_fields(node).allow(("count", "marks"))
+    if not isinstance(count := fields.read("count", as_number), int) or count < 0:
+        raise fields.problem("count", "count must be a whole number, 0 or more.")
+    return Rare(count, frozenset(fields.optional("marks", as_text, "").split()))
 
 
 def _readable(column: Column, nodes: Sequence[str]) -> tuple[Value, ...]:

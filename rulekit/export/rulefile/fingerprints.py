@@ -11,6 +11,7 @@ from datetime import date
 from hashlib import blake2b
 from typing import Any
 
+from rulekit.export.rulefile.columns import notation_fields
 from rulekit.model.columns import Column, Value
 from rulekit.model.distribution import Distribution
 from rulekit.model.evidence import Split
@@ -53,7 +54,7 @@ def _all_canonical(values: Sequence[Value] | None) -> list[Any]:
 def _meaning(column: Column) -> str:
     """All that decides which rows pass a test of this column."""
     special, spellings = sorted(_all_canonical(column.special)), sorted(column.spellings.items())
-    return fingerprint(column.name, column.type, column.zoned, special, spellings)
+    return fingerprint(column.name, column.type, column.zoned, special, spellings, *notation_fields(column).items())
 
 
 def of_classes(target: Column, totals: Sequence[int], *figures: Any) -> str:

@@ -51,7 +51,7 @@ _HINTS = {
 
 def read(document: Any) -> RuleSet:
     top = _checked_format(document).allow(FILE_KEYS)
-    version = int(top.read("format", as_number))
+    version = _version(top)
     if "rules" not in top:
         raise top.problem("rules", "'rules' is missing. List them, or write rules: [] for none.")
     listed = [rule.allow(RULE_KEYS) for rule in top.optional("rules", each(as_fields), ())]
@@ -85,6 +85,10 @@ def read(document: Any) -> RuleSet:
         notices=tuple(_read_notices(top.optional("notices", each(as_fields), ()))),
     )
     return with_evidence(ruleset, [*claims, ()], top.optional("evidence", as_fields), version)
+
+
+def _version(top: Fields) -> int:
+    return int(top.read("format", as_number))
 
 
 def _checked_format(document: Any) -> Fields:
@@ -126,7 +130,7 @@ def _read_target(top: Fields, rules: Sequence[Fields]) -> Column:
         usage.add(rule, ["then"])
     usage.add(top, ["positive"])
     fields = _spelled_out(top, "classes", "categories").allow(COLUMN_KEYS)
-    return read_column(top.read("target", as_text), fields, usage, is_target=True)
+    return read_column(top.read("target", as_text), fields, usage, version=_version(top), is_target=True)
 
 
 def _read_columns(top: Fields, lines: Sequence[Fields], target: Column) -> dict[str, Column]:
@@ -145,7 +149,7 @@ def _read_columns(top: Fields, lines: Sequence[Fields], target: Column) -> dict[
         raise top.problem(
             "target", f"{target.name!r} is the target, so it cannot be a column that rules test."
         )
-    return {name: read_column(name, entry, usages[name]) for name, entry in entries.items()}
+    return {name: read_column(name, entry, usages[name], version=_version(top)) for name, entry in entries.items()}
 
 
 def _read_ids(rules: Sequence[Fields]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rulekit.export.rulefile.conditions import flow_test
+from rulekit.export.rulefile.columns import column_fields
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, of_classes
 from rulekit.export.rulefile.measures import measure_lines
 from rulekit.export.rulefile.records import record_fields
@@ -27,11 +28,11 @@ def write(ruleset: RuleSet) -> str:
     lines = [HEADER, f"format: {FORMAT}", f"target: {flow(ruleset.target.name)}"]
     lines += _section("rules", list(_rule_lines(ruleset)))
     lines += ["default:", *_outcome_lines(ruleset.default, ruleset, "  "), ""]
-    lines.append(f"classes: {flow(_column_fields(ruleset.target))}")
+    lines.append(f"classes: {flow(column_fields(ruleset.target))}")
     if ruleset.positive is not None:
         lines.append(f"positive: {flow(ruleset.positive)}")
     lines += _section(
-        "columns", [f"  - {flow({'name': c.name} | _column_fields(c))}" for c in ruleset.columns]
+        "columns", [f"  - {flow({'name': c.name} | column_fields(c))}" for c in ruleset.columns]
     )
     if ruleset.options:
         lines += ["options:", *(f"  {pairs({name: value})}" for name, value in ruleset.options.items())]
@@ -48,16 +49,7 @@ def _section(key: str, lines: Sequence[str]) -> list[str]:
     return [f"{key}:", *lines] if lines else [f"{key}: []"]
 
 
-def _column_fields(column: Column) -> dict[str, Any]:
-    return given(
-        type=column.type,
-        categories=column.categories,
-        ordered=column.ordered,
-        declared=column.declared,
-        special=column.special or None,
-        spellings=list(column.spellings.items()) or None,
-        zoned=column.zoned,
-    )
+
 
 
 def _condition_line(condition: Condition) -> str:
