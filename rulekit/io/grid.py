@@ -96,7 +96,11 @@ class Grid:
                 held, whole = batch, False
             else:
                 held = stacked([held, batch])
-        end = len(held) if self._declared else footer_start(held, len(self.header), whole, self._purpose != "learning")
+        end = (
+            len(held)
+            if self._declared
+            else footer_start(held, len(self.header), whole, self._purpose != "learning")
+        )
         self._count("footer", held.lines[end:][~held[end:].blank_from(0)])
         yield self._squared(held[:end])
         self._report()

@@ -189,7 +189,12 @@ class Reader(ExitStack):
             cells = Cells(stored.cast(TEXT).fill_null(""))
         with self._naming(self.names[place], cells, rows.lines):
             as_numbers = place in self._places("numeric", self._reading.numeric)
-            if self._purpose == "learning" and column.type == "integer" and not as_numbers and (code := first_code(cells)):
+            if (
+                self._purpose == "learning"
+                and column.type == "integer"
+                and not as_numbers
+                and (code := first_code(cells))
+            ):
                 problem = "is a code, though the first rows held only numbers"
                 raise Unreadable(code, problem, "Name the column in --text or in --numeric")
             return parse_as(column, cells, clues)

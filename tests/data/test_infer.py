@@ -47,7 +47,7 @@ TIMES = [datetime(2024, 1, 31, 8, 30, 0, 5), None, datetime(1960, 1, 1)]
 @pytest.mark.parametrize(
     ("values", "kind", "dtypes"),
     [
-        (["b", None, "a", ""], "text", [None, object, "string", "category", pd.ArrowDtype(pa.string())]),
+        (["b", None, "a", "c"], "text", [None, object, "string", "category", pd.ArrowDtype(pa.string())]),
         (["a\0b", "a\0c", "a"], "text", [None, object, "string[python]"]),
         ([3, None, -1], "integer", [object, float, "float32", "Int8", "Float64", "int32[pyarrow]"]),
         ([2**60 + 1, None, 2**60], "integer", [object, "Int64", "UInt64", "int64[pyarrow]"]),

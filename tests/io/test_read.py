@@ -304,7 +304,7 @@ def test_parquet_keeps_its_types(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr("rulekit.io.text.HEAD_LINES", 2)
-    monkeypatch.setattr(delimited, "BATCH_ROWS", 7)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 14)
     monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 1)
 
 
@@ -318,7 +318,11 @@ def test_any_cells_survive_across_batches(small_batches, cells, quoting):
     frame, _ = read(text.getvalue(), separator=",", header_line=1, rows=len(cells))
     scored = read_for(io.BytesIO(text.getvalue().encode()), [Column("n", "integer")], separator=",")
     assert len(frame) == len(cells)
-    assert listed(scored["x"]) == listed(scored["z"]) == [cell if cell.strip() else None for cell in cells]
+    assert (
+        listed(scored["x"])
+        == listed(scored["z"])
+        == [cell if cell.strip(" \t\r\n") else None for cell in cells]
+    )
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ def _all_canonical(values: Sequence[Value] | None) -> list[Any]:
 def _meaning(column: Column) -> str:
     """All that decides which rows pass a test of this column."""
     special, spellings = sorted(_all_canonical(column.special)), sorted(column.spellings.items())
-    return fingerprint(column.name, column.type, column.zoned, special, spellings, *notation_fields(column).items())
+    return fingerprint(
+        column.name, column.type, column.zoned, special, spellings, *notation_fields(column).items()
+    )
 
 
 def of_classes(target: Column, totals: Sequence[int], *figures: Any) -> str:

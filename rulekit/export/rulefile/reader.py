@@ -149,7 +149,9 @@ def _read_columns(top: Fields, lines: Sequence[Fields], target: Column) -> dict[
         raise top.problem(
             "target", f"{target.name!r} is the target, so it cannot be a column that rules test."
         )
-    return {name: read_column(name, entry, usages[name], version=_version(top)) for name, entry in entries.items()}
+    return {
+        name: read_column(name, entry, usages[name], version=_version(top)) for name, entry in entries.items()
+    }
 
 
 def _read_ids(rules: Sequence[Fields]) -> list[str]:

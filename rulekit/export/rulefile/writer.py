@@ -1,16 +1,14 @@
 """A rule set as the text of a rule file. Lines are written directly: PyYAML's dumper is many times slower."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from rulekit.export.rulefile.conditions import flow_test
 from rulekit.export.rulefile.columns import column_fields
+from rulekit.export.rulefile.conditions import flow_test
 from rulekit.export.rulefile.fingerprints import SPLIT_FIGURES, Fingerprints, of_classes
 from rulekit.export.rulefile.measures import measure_lines
 from rulekit.export.rulefile.records import record_fields
 from rulekit.export.rulefile.syntax import flow, given, pairs
 from rulekit.export.wording import bits
-from rulekit.model.columns import Column
 from rulekit.model.evidence import Branch, Split
 from rulekit.model.ruleset import Condition, Rule, RuleSet
 
@@ -47,9 +45,6 @@ def write(ruleset: RuleSet) -> str:
 
 def _section(key: str, lines: Sequence[str]) -> list[str]:
     return [f"{key}:", *lines] if lines else [f"{key}: []"]
-
-
-
 
 
 def _condition_line(condition: Condition) -> str:
