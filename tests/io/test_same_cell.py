@@ -1,0 +1,313 @@
+"""Small files that once gave a wrong answer in silence."""
+
+import io
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from shared import shared_file
+
+import rulekit
+from rulekit.analysis.scored_file import score_file
+from rulekit.database.connect import embedded
+from rulekit.database.connect.table import File
+from rulekit.errors import DataError
+from rulekit.io.read import read_for
+from rulekit.model.columns import Column
+from rulekit.model.notation import Notation, as_printed, single_bound
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.RulekitWarning")
+
+
+def read(text, **options):
+    return rulekit.read_table(io.StringIO(text), **options)
+
+
+def learn(low, high, separator=",", **reading):
+    """Rules from a column x, whose `low` cells are good and whose `high` cells are bad."""
+    lines = [
+        f'"{cell}"{separator}{y}\n' for cells, y in ((low, "good"), (high, "bad")) for cell in cells * 10
+    ]
+    return rulekit.learn(read(f"x{separator}y\n" + "".join(lines), **reading), "y", algorithm="c45", cv=0)
+
+
+def values(rules, source, **reading):
+    source = io.StringIO(source) if isinstance(source, str) else source
+    return [
+        None if pd.isna(value) else value for value in read_for(source, rules.used_columns, **reading)["x"]
+    ]
+
+
+def scored(rules, text):
+    out = io.BytesIO()
+    score_file(rules, io.StringIO(text), out)
+    return out.getvalue().decode().splitlines()[1:]
+
+
+def workbook(**sheets):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    return io.BytesIO(data.getvalue())
+
+
+KILOS = [f"1.{n}50 kg" for n in range(6)], [f"3.{n}50 kg" for n in range(6)]
+
+
+def test_the_learned_decimal_mark_holds_until_the_user_names_another():
+    rules = learn(["1.234,50"], ["3.900,25"], ";")
+    assert values(rules, "x\n2.500\n4.200\n") == [2500, 4200]
+    assert values(rules, "x\n2.500\n", decimal=".") == [2.5]
+    assert rules.predict(pd.DataFrame({"x": ["1.100", "4.200"]})).tolist() == ["good", "bad"]
+
+
+def test_no_column_changes_how_another_is_read():
+    rules = learn(["1.250"], ["3.750"])
+    assert values(rules, "x,ip\n1.250,192.168.100.200\n") == [1.25]
+    assert values(rules, workbook(data=[["x", "note"], [1.234, "1,2"]])) == [1.234]
+    assert read("x,ip\n1.250,192.168.100.200\n")["x"][0] == 1.25
+    assert rulekit.read_table(workbook(data=[["x", "note"], [1.234, "1,2"]]))["x"][0] == 1.234
+
+
+def test_codes_for_missing_are_saved_with_the_rules(tmp_path):
+    learn(["1", "2"], ["8", "-999"], missing_values=[-999]).to_yaml(tmp_path / "rules.yaml")
+    rules = rulekit.load(tmp_path / "rules.yaml")
+    assert values(rules, "x\n-999\n-999.0\n1\n") == [None, None, 1]
+    assert rules.columns[0].notation.missing == ("-999",)
+    assert rules.predict_proba({"x": -999}).equals(rules.predict_proba({"x": None}))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "cell", "like"),
+    [
+        (*KILOS, "20 g", "2.5 kg"),
+        (*KILOS, "20", "2.5 kg"),
+        (["1.5%"], ["4.5%"], "2.5", "2.5%"),
+        (["1.5"], ["4.5"], "2.5%", "2.5"),
+        (["$1"], ["$4"], "€2", r"\$2.5"),
+    ],
+)
+def test_a_cell_that_contradicts_the_notation_is_refused(low, high, cell, like):
+    rules = learn(low, high)
+    with pytest.raises(DataError, match=f"Line 2 .*'{cell}' in 'x'.*like '{like}'"):
+        values(rules, f"x\n{cell}\n")
+    with pytest.raises(DataError, match=f"'{cell}'.*like '{like}'"):
+        rules.predict({"x": cell})
+
+
+def test_the_learned_date_order_holds():
+    rules = learn(["01/31/2024"], ["06/30/2024"])
+    assert values(rules, "x,other\n01/05/2024,31/01/2024\n") == [datetime(2024, 1, 5)]
+    with pytest.raises(DataError, match="mdy order"):
+        values(rules, "x\n31/01/2024\n")
+
+
+def test_two_digits_give_no_year_in_the_future():
+    now = date.today().year
+    births = "x\n06/15/50\n06/20/64\n06/20/99\n06/20/05\n"
+    assert read(births)["x"].dt.year.tolist() == [1950, 1964, 1999, 2005]
+    assert read(births, last_year=2070)["x"].dt.year.tolist() == [2050, 2064, 1999, 2005]
+    with pytest.raises(DataError, match="--last-year"):
+        read("x\n" + "".join(f"06/15/{year % 100:02}\n" for year in range(now - 2, now + 3)))
+    rules = learn(["06/15/20"], ["06/15/24"])
+    assert values(rules, f"x\n06/15/{(now + 1) % 100:02}\n")[0].year == now + 1
+
+
+def test_a_float32_is_read_as_it_prints():
+    rng = np.random.default_rng(0)
+    singles = (rng.normal(size=20_000) * 10.0 ** rng.integers(-30, 30, 20_000)).astype(np.float32)
+    assert as_printed(singles).tolist() == [float(str(value)) for value in singles]
+    for threshold in (0.2, 4.4, -0.3, 0.0, 0.123456789, 2.0**24 + 1):
+        bound = single_bound(threshold)
+        below, above = as_printed(np.float32([bound, np.nextafter(bound, np.inf)]))
+        assert below <= threshold < above
+
+
+@pytest.mark.parametrize("stored", [np.float32, np.float64])
+@pytest.mark.parametrize("cut", [0.2, 0.7, 4.4])
+def test_a_value_is_on_one_side_however_it_is_stored(stored, cut):
+    low, high = [round(cut - 0.1, 1), cut], [round(cut + 0.1, 1), 9.5]
+    frame = pd.DataFrame({"x": stored([*low, *high] * 10), "y": ["good", "good", "bad", "bad"] * 10})
+    rules = rulekit.learn(frame, "y", algorithm="c45", cv=0)
+    for cells in (np.float32([cut, high[0]]), [cut, high[0]], [str(cut), str(high[0])]):
+        assert rules.predict(pd.DataFrame({"x": cells})).tolist() == ["good", "bad"]
+
+
+def test_padding_case_and_blanks_mean_the_same_in_frames_and_files():
+    rules = learn(["gold", "café"], ["basic", ""])
+    cells = [" GOLD\xa0", "CAFE\u0301", "Basic", " ", ""]
+    expected = rules.apply(pd.DataFrame({"x": ["gold", "café", "basic", None, None]}))
+    pd.testing.assert_frame_equal(rules.apply(pd.DataFrame({"x": cells})), expected)
+    text = "x,n\n" + "".join(f"{cell},1\n" for cell in cells)
+    assert [line.split(",")[3] for line in scored(rules, text)] == expected["rule"].tolist()
+
+
+def test_scoring_gives_a_row_for_every_row_or_an_error():
+    rules = learn(["Shell"], ["Esso"])
+    assert len(scored(rules, "x,n\nShell,1\nEsso,9\nTotal,4\n")) == 3
+    assert len(scored(rules, "x,n,m\nShell,1,2\n,,\nTotal,4,\n")) == 3
+    assert len(scored(rules, "x\nShell\n\nEsso\n")) == 3
+    assert len(scored(rules, "x,n\nShell,1\nEsso,9\nTotal,10\n\nSource: sales\n")) == 2
+    with pytest.raises(DataError, match="Line 3"):
+        scored(rules, "x,n\nShell,1\nNew Yor")
+
+
+def test_footers_are_not_learned_from():
+    rows = [["name", "n", "y"], *([f"c{n % 4}", n, n % 2] for n in range(40))]
+    for footer in (
+        [["Total", 780, 20], ["Source: sales"]],
+        [["Total (40)", "", 20]],
+        [["Total", "", 20], ["Kept by Ann"]],
+    ):
+        text = "".join(",".join(map(str, row)) + "\n" for row in rows + footer)
+        assert len(read(text)) == len(rulekit.read_table(workbook(data=rows + footer))) == 40
+    assert len(rulekit.read_table(workbook(data=[*rows, ["Total", 7, 1]]))) == 41
+
+
+def test_a_short_first_sheet_is_the_one_that_is_scored():
+    book = workbook(new=[["x", "n"], [1, 1]], old=[["x", "n"], *[[9, 9]] * 20]).getvalue()
+    assert values(learn(["1"], ["9"]), io.BytesIO(book)) == [1]
+    assert len(rulekit.read_table(io.BytesIO(book))) == 1
+
+
+def test_a_formula_with_no_saved_value_is_refused():
+    saved, unsaved = zipfile.ZipFile(workbook(data=[["x", "n"], [1, "=A2*2"]])), io.BytesIO()
+    with zipfile.ZipFile(unsaved, "w") as archive:
+        for name in saved.namelist():
+            archive.writestr(name, saved.read(name).replace(b"</f><v>0</v>", b"</f><v></v>"))
+    with pytest.raises(DataError, match="Cell B2 .* formula"):
+        rulekit.read_table(io.BytesIO(unsaved.getvalue()))
+
+
+def test_parquet_gives_what_its_frame_gives():
+    times = pd.to_datetime(["2024-07-01 23:30", None]).tz_localize("Europe/Berlin")
+    frame = pd.DataFrame(
+        {"k": [1, 2], "K": [3.5, 4.5], "at": times, "c": pd.Categorical(["b", "a"], ["b", "a"])}, [7, 3]
+    )
+    frame["flag"], frame["n"] = pd.array([True, None]), pd.array([1, None])
+    again = rulekit.read_table(io.BytesIO(frame.to_parquet()))
+    pd.testing.assert_frame_equal(again, frame.reset_index(drop=True))
+    assert list(rulekit.read_table(io.BytesIO(frame.set_index("k").to_parquet()))) == list(frame)[1:]
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "xlsx"])
+def test_output_reads_back_to_the_same_values(tmp_path, extension):
+    columns = {
+        "x": ["@ann", "+1-555-0100", "'=quoted"],
+        "version": ["1.10", "1.1", "1.2"],
+        "long": ["0.123456789012345678", "0.5", "0.25"],
+        "id": ["123456789012345678", "1", "2"],
+    }
+    rules = rulekit.learn(
+        pd.DataFrame({"x": columns["x"] * 10, "y": ["+ve", "-ve", "-ve"] * 10}), "y", algorithm="id3"
+    )
+    out = tmp_path / f"out.{extension}"
+    score_file(rules, io.BytesIO(pd.DataFrame(columns).to_parquet()), tmp_path / "first.csv")
+    score_file(rules, tmp_path / "first.csv", out)
+    again = read_for(out, rules.used_columns).astype(str).to_dict("list")
+    assert {name: again[name] for name in columns} == columns
+    assert again["prediction"] == ["+ve", "-ve", "-ve"]
+
+
+def test_stored_values_are_not_rounded_in_excel(tmp_path):
+    table = pa.table(
+        {"x": [0.1 + 0.2], "single": np.float32([0.2]), "exact": [Decimal("0.123456789012345678")]}
+    )
+    pq.write_table(table, tmp_path / "in.parquet")
+    score_file(learn(["0.1"], ["9"]), tmp_path / "in.parquet", tmp_path / "out.xlsx")
+    again = read_for(tmp_path / "out.xlsx", [Column("x", "number")])
+    assert again.iloc[0, :3].tolist() == [0.1 + 0.2, "0.2", "0.123456789012345678"]
+
+
+def test_a_late_code_in_a_counted_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "HEAD_ROWS", 5)
+    (tmp_path / "a.csv").write_text("x,y\n" + "7,a\n" * 9 + "007,b\n")
+    with (
+        pytest.raises(DataError, match="Line 11 .*'007'.*--text"),
+        embedded.open_table(File(tmp_path / "a.csv", {}), (), len),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("rows", ["20,1.5,no\n21,2.5,no\n35,0.5,yes\n", "a,x,no\nb,x,no\na,y,yes\nb,y,no\n"])
+def test_a_file_with_no_header_needs_names(rows):
+    with pytest.raises(DataError, match="no header.*3 columns with --names"):
+        read(rows)
+    frame = read(rows, names=["a", "b", "y"])
+    assert (list(frame), len(frame)) == (["a", "b", "y"], rows.count("\n"))
+    assert len(read(rows, header_line=1)) == len(frame) - 1
+
+
+@pytest.mark.parametrize("header", ["0,1,y", "2019,2020,y", "1st,2nd,y", "a,2020,y"])
+def test_names_may_look_like_numbers(header):
+    assert list(read(header + "\n5,7,no\n6,8,no\n")) == header.split(",")
+
+
+def test_spaces_separate_cells():
+    expected = read("a,b,y\n1,0.4,no way\n22,0.1,yes\n")
+    pd.testing.assert_frame_equal(read('  a   b y\n 1\t 0.4  "no way" \n22 0.1 yes\n'), expected)
+    assert list(read("full name\nAnn Lee\nBo Ek\n")) == ["full name"]
+    assert list(read("full name\nAnn Lee\nBo Ek\n", separator="space")) == ["full", "name"]
+
+
+ARFF = """% a comment
+@RELATION 'a test'
+@attribute 'wage rate' REAL
+@attribute code {2, 1, 'it\\'s, odd'}
+@attribute y {yes,no,never}
+@data
+1.250, 'it\\'s, odd', no % a remark
+?,1,yes
+{0 4, 2 no}
+"""
+
+
+def test_arff_files_load_with_their_declared_values():
+    frame = read(ARFF)
+    assert frame["wage rate"].tolist()[::2] == [1.25, 4] and pd.isna(frame["wage rate"][1])
+    assert frame["code"].tolist() == ["it's, odd", "1", "2"]
+    assert frame["y"].cat.categories.tolist() == ["yes", "no", "never"]
+    with pytest.raises(DataError, match="Line 10 .*'3' in 'code'.*declared"):
+        read(ARFF + "1,3,no\n")
+
+
+@pytest.mark.parametrize(("name", "shape"), [("labor", (57, 17)), ("credit.g", (1000, 21))])
+def test_published_arff_files_load(name, shape):
+    assert rulekit.read_table(shared_file(f"data/raw/{name}.arff")).shape == shape
+
+
+def test_c45_files_load_with_their_declared_values(tmp_path):
+    names = "| golf\nPlay, Don't Play.\n\noutlook: sunny, overcast,\n  rain.\nday: ignore.\nheat: continuous. | F\n"
+    (tmp_path / "golf.names").write_text(names)
+    (tmp_path / "golf.data").write_text("| rows\nrain, 1, 70.5, Don't Play.\n?, 2, ?, Play\n")
+    for name in ("golf.data", "golf.names"):
+        frame = rulekit.read_table(tmp_path / name)
+        assert (list(frame), frame.iloc[0].tolist()) == (
+            ["outlook", "heat", "class"],
+            ["rain", 70.5, "Don't Play"],
+        )
+        assert frame["outlook"].cat.categories.tolist() == ["sunny", "overcast", "rain"]
+        assert frame.iloc[1].isna().tolist() == [True, True, False]
+    (tmp_path / "golf.names").write_text("1. Title: Golf\n\n2. Sources: none, that we know of.\n")
+    (tmp_path / "golf.data").write_text("a,y\n1,no\n")
+    assert list(rulekit.read_table(tmp_path / "golf.data")) == ["a", "y"]
+
+
+def test_odd_cells():
+    assert read("x,n\nclerk,1\n?,2\n")["x"].isna().tolist() == [False, True]
+    assert read("x,n\nclerk,1\n?,2\n", text="x")["x"][1] == "?"
+    assert read("x,n\n10²,1\n10³,2\n")["x"].tolist() == ["10²", "10³"]
+    assert len(read('\ufeff"x","n"\n"a",1\n' * 2)) == 2
+    assert (
+        read_for(io.StringIO("x\n12 m²\n"), [Column("x", "number", notation=Notation(unit="m²"))])["x"][0]
+        == 12
+    )
