@@ -26,7 +26,9 @@ def read_cell(column: Column, cell: Any) -> Value | None:
 
     Text gives the category that it spells, or itself if it is new. `conform` does the same for whole columns.
     """
-    if cell is None or cell != cell or (isinstance(cell, str) and is_missing(column, cell)):
+    if cell is None or type(cell).__name__ == "NAType" or cell != cell:  # pandas' NA cannot be compared
+        return None
+    if isinstance(cell, str) and is_missing(column, cell):
         return None
     if column.type == "text":
         text = cell if isinstance(cell, str) else format_value(cell)

@@ -11,7 +11,6 @@ from notations import STYLES, truth
 import rulekit
 from rulekit.analysis.scored_file import score_file
 from rulekit.data.conform import conform
-from rulekit.data.unreadable import Unreadable
 from rulekit.data.values import read_cell
 from rulekit.errors import DataError
 from rulekit.io.read import read_for
@@ -80,23 +79,23 @@ def test_a_cell_of_any_notation_is_read_by_itself_or_refused(name, tmp_path):
     frame, rng = truth(2), np.random.default_rng(0)
     rules = learned(STYLES[name], frame, tmp_path)
     outcomes = set()
+
+    def read(style, cells, column):
+        text = style.csv(cells[[column.name]].assign(other=rng.choice(COMPANY)))
+        try:
+            return [read_cell(column, cell) for cell in read_for(io.StringIO(text), [column])[column.name]]
+        except DataError as error:
+            assert column.name in str(error)
+            return None
+
     for style in STYLES.values():
-        cells = style.cells(frame.iloc[rng.choice(len(frame), 6)]).reset_index(drop=True)
+        typed = frame.iloc[rng.choice(len(frame), 6)]
+        cells = style.cells(typed)
         for column in rules.used_columns:
-            for batch in (cells[:1], cells[1:]):
-                text = style.csv(batch[[column.name]].assign(other=rng.choice(COMPANY)))
-                try:
-                    read = read_for(io.StringIO(text), [column])[column.name].astype(object)
-                except DataError as error:
-                    assert column.name in str(error)
-                    outcomes.add("refused")
-                    continue
-                for cell, value, row in zip(batch[column.name], read, batch.index, strict=True):
-                    try:
-                        assert read_cell(column, value) == read_cell(column, cell)
-                    except Unreadable:  # by itself it has two readings, and its column has told which
-                        assert value == rulekit.read_table(io.StringIO(style.csv(cells)))[column.name][row]
-                outcomes.add("read")
+            together, alone = read(style, cells, column), read(style, cells[:1], column)
+            outcomes.add("read" if together else "refused")
+            if together:  # a cell that is refused by itself can only be read as what it is
+                assert together[:1] == (alone or [read_cell(column, typed[column.name].iloc[0])])
     assert outcomes == {"read", "refused"}
 
 

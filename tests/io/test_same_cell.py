@@ -25,8 +25,8 @@ from rulekit.model.notation import Notation, as_printed, single_bound
 pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.RulekitWarning")
 
 
-def read(text, **options):
-    return rulekit.read_table(io.StringIO(text), **options)
+def read(content, **options):
+    return rulekit.read_table(io.StringIO(content), **options)
 
 
 def learn(low, high, separator=",", **reading):
