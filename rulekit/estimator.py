@@ -1,6 +1,7 @@
 """The learner as a scikit-learn classifier."""
 
 from dataclasses import field, fields, make_dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,13 @@ from rulekit.options import Options
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+    from sklearn.utils.validation import (
+        check_array,
+        check_consistent_length,
+        check_is_fitted,
+        column_or_1d,
+        validate_data,
+    )
 except ImportError as error:
     raise ImportError("RuleClassifier needs scikit-learn 1.6 or newer: pip install scikit-learn") from error
 
@@ -32,11 +39,11 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
     The parameters are the options of `rulekit.learn`, and give the same rules. After `fit`, `rules_` is the
     RuleSet. The columns of an array are named x0, x1 and so on.
 
-    `fit` takes no `sample_weight`, which scikit-learn defines as repeating rows, while rulekit's weights
-    steer the learning and leave the counts alone. Name a column of X in `weights` instead.
+    `sample_weight` is the option `frequency`: as scikit-learn defines it, a weight of 2 is the row twice over.
+    To steer the learning and leave the counts alone, name a column of X in `weights` instead.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         from rulekit.api.learn import learn
 
         frame = self._frame(X, reset=True)
@@ -50,8 +57,13 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
             target += "_"
         frame = frame.copy(deep=False)
         frame[target] = y.array if isinstance(y, pd.Series) else labels  # a Categorical declares its order
-        self.rules_ = learn(frame, target, **self.get_params(deep=False))
-        self.classes_, first_rows = np.unique(labels, return_index=True)
+        options, counted = self.get_params(deep=False), np.arange(len(frame))
+        if sample_weight is not None:
+            options["frequency"] = self._frequencies(sample_weight, len(frame))
+            counted = np.flatnonzero(options["frequency"])
+        self.rules_ = learn(frame, target, **options)
+        self.classes_, firsts = np.unique(labels[counted], return_index=True)
+        first_rows = counted[firsts]
         # Learning may order the classes another way, or take two spellings for one class.
         self._codes = conform_series(self.rules_.target, frame[target].iloc[first_rows]).values
         return self
@@ -62,11 +74,22 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
         return self.classes_[self._places()[codes]]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The class shares among the deciding rule's real learning rows, whatever the weights."""
+        """The deciding rule's probability of each class, as in `RuleSet.predict_proba`."""
         frame = self._frame(X, reset=False)
         shares = self.rules_.predict_proba(frame).to_numpy()
         first = self._places()[self._codes] == np.arange(len(self.classes_))
         return shares[:, self._codes] * first
+
+    def _frequencies(self, sample_weight: Any, rows: int) -> np.ndarray:
+        if self.frequency is not None:
+            raise ValueError("Give sample_weight or the parameter frequency, not both.")
+        given = np.full(rows, sample_weight) if isinstance(sample_weight, Real) else sample_weight
+        weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        if weights.shape != (rows,):
+            raise ValueError(f"sample_weight has shape {weights.shape}. Give one for each of {rows:,} rows.")
+        if weights.min() < 0 or not weights.any():
+            raise ValueError("sample_weight must not be negative, and not all its weights may be zero.")
+        return weights
 
     def _places(self) -> np.ndarray:
         """The position in `classes_` of each of the rule set's classes."""

@@ -76,7 +76,7 @@ class Options:
     costs: Any = _option(None, "Classes", "The cost of each mistake, by actual and then predicted class.")
     positive: Any = _option(None, "Classes", "The class to rank or flag; by default the rarer of two.")
 
-    cv: int | str | None = _option(
+    cv: int | str | list[tuple[Any, Any]] | None = _option(
         None, "Validation", "Folds; auto is 5, or one split on large data; 0 is off."
     )
     holdout: float | None = _option(
@@ -195,6 +195,8 @@ class Options:
             raise OptionError("Give holdout or test, not both.")
         if self.cv not in (None, 0, "auto") and (self.holdout is not None or self.test is not None):
             raise OptionError("Give cv, or else holdout or test: a rule set reports one validation.")
+        if isinstance(self.cv, list) and self.time is not None:
+            raise OptionError("cv lists the rows to score, and time would choose others. Give one of them.")
 
     def _check_columns(self) -> None:
         for carrying, testing in product(CARRYING, (*TESTING, "include")):
@@ -219,6 +221,15 @@ def _shown(value: Any) -> str:
     """A value for a message of one line."""
     text = repr(value)
     return text if len(text) <= 60 and "\n" not in text else f"a {type(value).__name__}"
+
+
+def _are_splits(value: Any) -> bool:
+    """Pairs of row positions to learn from and to score, as scikit-learn's splitters give them."""
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(pair, tuple) and len(pair) == 2 for pair in value)
+    )
 
 
 def _is_name(value: Any) -> bool:
@@ -250,7 +261,7 @@ _RANGES = {
     "time": (_is_name, "the name of one column"),
     "max_depth": (lambda v: is_whole(v) and 0 <= v <= MAX_DEPTH, f"a whole number from 0 to {MAX_DEPTH}"),
     "cv": (
-        lambda v: v == "auto" or (is_whole(v) and (v == 0 or 2 <= v <= 100)),
+        lambda v: _are_splits(v) or (is_whole(v) and (v == 0 or 2 <= v <= 100)) or str(v) == "auto",
         "auto, 0, or 2 to 100 folds",
     ),
     "holdout": (lambda v: is_number(v) and 0 < v < 1, "a share between 0 and 1"),

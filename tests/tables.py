@@ -80,3 +80,32 @@ def walk(rules, frame, weights=None):
                         real & passed,
                     )
                 )
+
+
+def customers(seed, people=150, months=12, key="customer_id"):
+    """A row per customer and month. Each customer has a random class, and an income that gives them away."""
+    rng = np.random.default_rng(seed)
+    own = {
+        key: [f"C{n:04}" for n in rng.permutation(people)],
+        "income": rng.integers(20_000, 90_000, people),
+        "age": rng.integers(20, 70, people),
+        "y": rng.choice(["no", "yes"], people),
+    }
+    frame = pd.DataFrame(own).loc[np.repeat(np.arange(people), months)].reset_index(drop=True)
+    return frame.assign(month=np.tile(np.arange(1, months + 1), people))
+
+
+def oversampled(seed, rows=600, copies=9):
+    """Random classes, the rarer of which is copied to balance them."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)).round(2), columns=list("abcd"))
+    frame["y"] = np.where(np.arange(rows) % (copies + 1) == 0, "yes", "no")
+    return frame.loc[frame.index.repeat(np.where(frame["y"] == "yes", copies, 1))].reset_index(drop=True)
+
+
+def drifting(seed, rows=3000):
+    """Ten months of rows. A high x means `bad` until the last two months, and then means `good`."""
+    rng = np.random.default_rng(seed)
+    day = pd.Timestamp("2023-07-01") + pd.to_timedelta(rng.integers(0, 305, rows), "D")
+    x = rng.integers(0, 100, rows)
+    return pd.DataFrame({"day": day, "x": x, "y": np.where((x > 50) == (day < "2024-03-01"), "bad", "good")})

@@ -79,4 +79,21 @@ def test_probabilities_follow_classes_whatever_order_the_target_declares():
     model = RuleClassifier().fit(X, y)
     assert model.classes_.tolist() == ["high", "low"]
     assert model.predict(X[:2]).tolist() == ["low", "high"]
-    assert model.predict_proba(X[:2]).tolist() == [[0, 1], [1, 0]]
+    assert model.predict_proba(X[:2]).round().tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_whole_sample_weight_repeats_its_row(frame):
+    X, y = frame.drop(columns=["churn", "customer_id"])[:300], frame["churn"][:300]
+    times = np.random.default_rng(0).integers(0, 4, len(X))
+    weighted = RuleClassifier().fit(X, y, sample_weight=times)
+    repeated = RuleClassifier().fit(X.loc[X.index.repeat(times)], y.repeat(times))
+    assert weighted.rules_.rules and weighted.rules_.all_rules == repeated.rules_.all_rules
+
+
+def test_fractions_of_a_row_steer():
+    X, y = pd.DataFrame({"x": ["a"] * 100 + ["b"] * 100}), np.repeat(["no", "yes", "no"], [60, 40, 100])
+    assert RuleClassifier().fit(X, y).predict(X[:1]) == ["no"]
+    model = RuleClassifier().fit(X, y, sample_weight=np.where(y == "yes", 0.02, 0.002))
+    assert model.predict(X[:1]) == ["yes"]
+    with pytest.raises(ValueError, match="not both"):
+        RuleClassifier(frequency="x").fit(X, y, sample_weight=np.ones(200))

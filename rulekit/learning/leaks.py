@@ -1,4 +1,4 @@
-"""Columns that alone predict the class so well that they may have been recorded after it."""
+"""Columns that give the class away so well that they may have been recorded after it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 from rulekit.model.information import entropy
 from rulekit.notices import Notice
 from rulekit.tree.choose import Choice
+from rulekit.tree.counts import MISSING
 from rulekit.tree.features import Encoded
 from rulekit.tree.grow import Growth, grow
 from rulekit.tree.nodes import LEAF, Nodes
@@ -19,30 +20,66 @@ STRONG_GAIN = 0.6  # of the most that two branches can gain; weaker columns are 
 MIN_ACCURACY = 0.97
 MAX_ERRORS_LEFT = 0.1  # of those made by always answering the commonest class
 
+# A partial leak marks some rows of one class, and almost no others.
+MARKED_SHARE = 0.25  # the least share of the class
+EXPECTED_OTHERS = (
+    20  # so many rows of other classes would be marked if the mark had nothing to do with the class
+)
+STRAY_SHARE = 0.02  # of those, at most this share are
+
 
 def leaks(tree: Nodes, rows: Encoded) -> Iterator[Notice]:
-    """Grow a small tree on each strong column of the root, alone."""
+    """Look into the columns that the root tests or nearly chose."""
     if len(rows) < MIN_ROWS or not len(tree.splits):
         return
-    root, n_classes = tree.weights[0], np.count_nonzero(tree.weights[0])
-    floor = STRONG_GAIN * min(1.0, entropy(root.tolist()))
-    contenders = [
-        (split["feature"], split["gain"] - split["penalty"]) for split in (tree.splits[0], *tree.rivals[0])
-    ]
-    names = dict.fromkeys(rows.features[f].column.name for f, gain in contenders if gain >= floor)
+    strong = STRONG_GAIN * min(1.0, entropy(tree.weights[0].tolist()))
+    gains: dict[str, float] = {}
+    for split in (tree.splits[0], *tree.rivals[0]):
+        if (gain := split["gain"] - split["penalty"]) > 0:
+            name = rows.features[split["feature"]].column.name
+            gains[name] = max(gain, gains.get(name, 0))
+    for name, gain in gains.items():
+        own = [f for f, feature in enumerate(rows.features) if feature.column.name == name]
+        alone = replace(
+            rows, features=tuple(rows.features[f] for f in own), codes=rows.codes[own], weights=None
+        )
+        if gain >= strong and (accuracy := _accuracy_if_leak(alone)) is not None:
+            yield Notice("leak", name, {"accuracy": round(accuracy, 4)})
+        elif share := _marked_share(alone):
+            yield Notice("partial_leak", name, {"share": share})
+
+
+def _marked_share(alone: Encoded) -> float | None:
+    """If only rows of one class have a value, or lack one, or differ from a filler: the share of it that do."""
+    codes, totals = alone.codes[0], np.bincount(alone.classes)
+    missing, commonest = codes == MISSING, int(totals.argmax())
+    # A filler, such as 0 or "none", is what nearly all rows of the commonest class have. So it is their median.
+    usual = np.sort(codes[alone.classes == commonest])
+    marks = [codes != usual[len(usual) // 2]] + ([missing, ~missing] if missing.any() else [])
+    for mark in marks:
+        counts = np.bincount(alone.classes[mark], minlength=len(totals))
+        c = int(counts.argmax())
+        share = counts[c] / max(totals[c], 1)
+        expected = share * (totals.sum() - totals[c])
+        is_variety = mark is marks[0] and c == commonest
+        evidence, strays = min(expected, counts[c]), counts.sum() - counts[c]
+        is_clear = evidence >= EXPECTED_OTHERS and strays <= STRAY_SHARE * evidence
+        if share >= MARKED_SHARE and is_clear and not is_variety:
+            return round(float(share), 4)
+    return None
+
+
+def _accuracy_if_leak(alone: Encoded) -> float | None:
+    """The accuracy of a small tree on one column alone, if that is high enough to suspect it."""
+    n_classes = len(np.unique(alone.classes))
     growth = Growth(
         Search(min_cases=2.0, missing=Treatment.LEARNED.value, cut_by_ratio=False, release_8=True),
         Choice(by_ratio=False, needs_gain=True),
         grouped=True,
         max_depth=int(n_classes) + 1,
     )
-    for name in names:
-        own = [f for f, feature in enumerate(rows.features) if feature.column.name == name]
-        alone = replace(
-            rows, features=tuple(rows.features[f] for f in own), codes=rows.codes[own], weights=None
-        )
-        small = grow(Rows.of(alone), alone.features, alone.class_weights(), growth)
-        errors = small.weights.sum(1) - small.weights.max(1)
-        left = errors[small.split_of == LEAF].sum()
-        if left <= min(MAX_ERRORS_LEFT * errors[0], (1 - MIN_ACCURACY) * len(rows)):
-            yield Notice("leak", name, {"accuracy": round(1 - float(left) / len(rows), 4)})
+    small = grow(Rows.of(alone), alone.features, alone.class_weights(), growth)
+    errors = small.weights.sum(1) - small.weights.max(1)
+    left = float(errors[small.split_of == LEAF].sum())
+    is_leak = left <= min(MAX_ERRORS_LEFT * errors[0], (1 - MIN_ACCURACY) * len(alone))
+    return 1 - left / len(alone) if is_leak else None

@@ -111,6 +111,12 @@ class Validation(Scores):
     method: Literal["cv", "split", "holdout", "test", "time"]
     folds: int = 1
     together: str | None = None  # the column whose rows stayed in one fold
-    agreement: float | None = (
-        None  # of the rows that the rules or a fold's rules flag, the share that both do
+    # Of the rows that the rules or a fold's rules flag, the share that both do.
+    agreement: float | None = None
+    design_effect: float = (
+        1.0  # rows that belong together tell as much as this many times fewer independent ones
     )
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.hits / self.design_effect, self.rows / self.design_effect)

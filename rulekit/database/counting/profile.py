@@ -15,7 +15,7 @@ import pandas as pd
 from rulekit.data.conform import conform_series
 from rulekit.data.encode import EXACT_FLOATS, UnsupportedType, encode_series
 from rulekit.data.infer import MAX_CLASSES, make_table
-from rulekit.data.screen import is_key, named_like_key, screen, screen_categories
+from rulekit.data.screen import is_key, may_identify, screen, screen_categories
 from rulekit.data.spellings import PADDING
 from rulekit.database.connect.opening import OpenTable
 from rulekit.database.connect.table import SqlTable
@@ -87,7 +87,7 @@ class Profiler:
         needed = {self.target, self.weights, self.frequency, *self.amounts, *self.carried}
         excluded = set(_listed(options.exclude))
         # An excluded identifier may still tell which rows belong together.
-        self.carried += [name for name in self.types if name in excluded - needed and named_like_key(name)]
+        self.carried += [name for name in self.types if name in excluded - needed and may_identify(name)]
         self.untested = needed | set(self.carried)
         for at, (name, engine_type) in enumerate(self.types.items()):
             if name in excluded - self.untested:

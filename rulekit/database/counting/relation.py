@@ -25,6 +25,7 @@ class Relation:
     columns: tuple[str, ...]
     counted: bool = False  # a column n says how many rows each stands for
     twins: float = 1.0  # about how many rows equal the average row, itself included
+    group: str | None = None  # the SQL of a whole number that rows which belong together share
 
     @property
     def n(self) -> str:
@@ -112,8 +113,11 @@ class Relation:
             self, sql=f"SELECT {names}, COUNT(*) AS n FROM ({self.sql}) r GROUP BY {names}", counted=True
         )
 
+    def hash_of(self, values: Sequence[str], seed: int = 0) -> str:
+        return self.engine.hash.format(seed=seed % HASHES, x=", ".join(values))
+
     def _hash(self, seed: int) -> str:
-        return self.engine.hash.format(seed=seed % HASHES, x=", ".join(self.columns))
+        return self.hash_of(self.columns, seed)
 
 
 def sampling_rates(rows: np.ndarray, size: int) -> np.ndarray:

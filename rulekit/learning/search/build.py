@@ -1,15 +1,16 @@
-"""A chosen list as rules that cite their splits and carry their figures."""
+"""A chosen list as rules that cite their splits."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from rulekit.learning.search.compact.polish import with_round_thresholds
 from rulekit.learning.search.select import Selection
 from rulekit.learning.source import Source
 from rulekit.model.columns import Column, Value
 from rulekit.model.evidence import Tree
 from rulekit.model.merge import cite, merge
-from rulekit.model.ruleset import DEFAULT_ID, Condition, Figures, Rule
+from rulekit.model.ruleset import Condition, Rule
 
 
 def bare_rules(selection: Selection, tree: Tree, source: Source) -> tuple[list[Rule], Value]:
@@ -27,30 +28,9 @@ def bare_rules(selection: Selection, tree: Tree, source: Source) -> tuple[list[R
                 _plainly(c, columns[c.column], c.column in source.complete) for c in conditions
             )
         rules.append(Rule(f"R{number}", conditions, classes[outcome]))
+    if selection.leeway is not None:
+        rules = with_round_thresholds(rules, selection.default, source, selection.leeway)
     return rules, classes[selection.default]
-
-
-def compact_rules(selection: Selection, tree: Tree, source: Source) -> tuple[tuple[Rule, ...], Rule]:
-    classes, totals = tree.target.categories or (), source.totals
-    rules, _ = bare_rules(selection, tree, source)
-    counted = source.count_rules(rules)
-    counts, effects = counted.rows, counted.effects
-    outcomes = [outcome for _, outcome in selection.rules] + [selection.default]
-    *figures, rest = (
-        Figures.of(row, outcome, totals) for row, outcome in zip(counts.tolist(), outcomes, strict=True)
-    )
-    return tuple(
-        Rule(
-            rule.id,
-            tuple(
-                Condition(*c.key, c.split, effect)
-                for c, effect in zip(rule.conditions, own_effects, strict=True)
-            ),
-            rule.outcome,
-            own_figures,
-        )
-        for rule, own_figures, own_effects in zip(rules, figures, effects, strict=True)
-    ), Rule(DEFAULT_ID, (), classes[selection.default], rest)
 
 
 def _plainly(condition: Condition, column: Column, complete: bool) -> Condition:

@@ -38,15 +38,23 @@ class Pool(NamedTuple):
     passes: np.ndarray  # per test, the rows that pass it
 
 
+class PoolTerms(NamedTuple):
+    root_required: bool = False  # every rule tests the root's column
+    # These columns get one threshold, so that no rules make a range of them.
+    one_sided: frozenset[str] = frozenset()
+    # Per feature: how many times groups of rows overstate its evidence.
+    design_effects: np.ndarray | None = None
+
+
 class Paths(NamedTuple):
     """The nodes below the root, parents first."""
 
     nodes: np.ndarray
-    tests: np.ndarray  # the test that leads to each
+    tests: np.ndarray  # the test that leads to each, or NO_TEST if the pool leaves it out
     parents: np.ndarray  # a position in these arrays, or NO_PARENT
 
 
-def pool_of(tree: Nodes, data: Encoded, root_required: bool) -> tuple[Pool, Paths]:
+def pool_of(tree: Nodes, data: Encoded, terms: PoolTerms) -> tuple[Pool, Paths]:
     """Branches that pass the same rows are one test, which cites the split that gained most."""
     reached = np.concatenate(tree.levels())
     nodes = tree.children_of(reached)
@@ -57,14 +65,16 @@ def pool_of(tree: Nodes, data: Encoded, root_required: bool) -> tuple[Pool, Path
     upward = numeric & (splits["kind"] == Kind.CUT) & (branches == ABOVE)
     slots = 2 * splits["feature"].astype(np.int64) + upward
     support = tree.weights[splits["node"]].sum(1)
-    bits = np.round((splits["gain"] - splits["penalty"]) * support, 6).clip(0)
+    effects = 1.0 if terms.design_effects is None else terms.design_effects[splits["feature"]]
+    bits = np.round((splits["gain"] / effects - splits["penalty"]) * support, 6).clip(0)
 
     order = np.argsort(-bits, kind="stable")
+    order = order[_allowed(splits[order], owners[order], data, terms)]
     passes, keys = _rows_of_branches(tree, owners[order], branches[order], data)
     keys += slots[order].astype(np.uint64) * GOLDEN
     _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
     distinct = np.sort(firsts)
-    test_of = np.empty(len(nodes), np.int64)
+    test_of = np.full(len(nodes), NO_TEST, np.int64)
     test_of[order] = np.searchsorted(distinct, firsts)[alike]
 
     kept = order[distinct]
@@ -72,15 +82,27 @@ def pool_of(tree: Nodes, data: Encoded, root_required: bool) -> tuple[Pool, Path
     tests["split"] = owners[kept]
     tests["branch"] = branches[kept]
     tests["slot"] = slots[kept]
-    tests["support"] = support[kept]
+    tests["support"] = (support / effects)[kept]
     tests["key"] = keys[distinct]
-    if root_required:
+    if terms.root_required:
         tests["required"] = splits["feature"][kept] == splits["feature"][0]
     pool = Pool(tests, 1 / (1 + bits[kept] / DOUBT_BITS), passes[distinct])
 
     position = np.full(len(tree.split_of), NO_PARENT)
     position[nodes] = np.arange(len(nodes))
     return pool, Paths(nodes, test_of, position[splits["node"]])
+
+
+def _allowed(splits: np.ndarray, numbers: np.ndarray, data: Encoded, terms: PoolTerms) -> np.ndarray:
+    """Which of these splits, best founded first, may give tests: on a one-sided column, the cuts at one place."""
+    allowed = np.ones(len(splits), bool)
+    for f, feature in enumerate(data.features):
+        if feature.column.name in terms.one_sided:
+            cuts = (splits["feature"] == f) & (splits["kind"] == Kind.CUT)
+            is_root = cuts & (numbers == 0) & terms.root_required
+            chosen = (is_root if is_root.any() else cuts).argmax()
+            allowed &= ~cuts | (splits["cut"] == splits["cut"][chosen])
+    return allowed
 
 
 def rows_passing(tree: Nodes, pool: Pool, tests: Sequence[int], data: Encoded) -> dict[int, np.ndarray]:

@@ -37,10 +37,57 @@ def sample_of(rows: Encoded) -> Encoded:
 
 
 def hold_out_third(rows: Encoded) -> tuple[Encoded, Encoded]:
-    """Two thirds of each class, and the other third."""
+    """Two thirds of each class, and the other third. Groups stay whole."""
     order = rows.shuffled()
-    held = np.arange(len(order)) % 3 == 1
+    places = np.arange(len(order))
+    if rows.groups is not None:
+        # A group takes its turn where its first row comes.
+        _, firsts, numbers = np.unique(rows.groups[order], return_index=True, return_inverse=True)
+        places = np.argsort(np.argsort(firsts))[numbers]
+    held = places % 3 == 1
     return rows.take(order[~held]), rows.take(order[held])
+
+
+def class_design_effect(rows: Encoded) -> float:
+    """How many times more a class's share varies by chance than it would among independent rows (Kish).
+
+    It is 1 without groups, and the size of a group if each has one class.
+    """
+    if rows.groups is None:
+        return 1.0
+    numbers = np.unique(rows.groups, return_inverse=True)[1]
+    return round(_design_effect(numbers, rows.classes), 3)
+
+
+def design_effects(rows: Encoded) -> np.ndarray:
+    """Per feature, how many times its evidence is overstated by taking the rows of a group for independent.
+
+    That needs both the class and the feature to be alike within a group (Moulton).
+    """
+    effects = np.ones(len(rows.features))
+    if rows.groups is None:
+        return effects
+    numbers = np.unique(rows.groups, return_inverse=True)[1]
+    sizes = np.bincount(numbers)
+    others = float(sizes @ sizes) / len(rows) - 1  # in the average row's group
+    excess = _design_effect(numbers, rows.classes) - 1
+    if excess > 0 and others > 0:
+        for f, codes in enumerate(rows.codes):
+            middle = np.median(codes)
+            halves = codes > middle if (codes > middle).any() else codes >= middle
+            effects[f] += excess * min((_design_effect(numbers, halves.astype(np.intp)) - 1) / others, 1)
+    return effects.round(3)
+
+
+def _design_effect(groups: np.ndarray, labels: np.ndarray) -> float:
+    """The squared deviations of the groups' counts of each label, over what independent rows would give."""
+    sizes, shares = np.bincount(groups), np.bincount(labels) / len(labels)
+    independent = len(labels) * (1 - shares @ shares)
+    if independent <= 0:
+        return 1.0
+    counts = np.unique(groups * len(shares) + labels, return_counts=True)[1]
+    squares = counts @ counts - 2 * (sizes[groups] @ shares[labels]) + (sizes @ sizes) * (shares @ shares)
+    return max(float(squares / independent), 1.0)
 
 
 def clustered(tree: Nodes, rows: Encoded) -> Encoded:

@@ -1,23 +1,24 @@
-"""Choosing the list to show: none if chance explains the tree, and segments if no rule changes the outcome."""
+"""Choosing the list to show: none if chance explains the tree, and otherwise the best that the search finds."""
 
 from math import log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
+from rulekit.learning.search.compact.polish import Leeway
 from rulekit.learning.search.compact.price import Regrow, best_list
 from rulekit.learning.search.compact.searcher import Constraints, effort_for
-from rulekit.learning.search.compact.segments import find_segments
 from rulekit.learning.search.gaps import narrowed_gaps
 from rulekit.learning.search.lists import MAX_TESTS, Plan
-from rulekit.learning.search.pool import Pool
-from rulekit.learning.search.sampling import SEARCH_ROWS, sample_of
+from rulekit.learning.search.pool import Pool, PoolTerms
+from rulekit.learning.search.sampling import SEARCH_ROWS, design_effects, sample_of
 from rulekit.options import Options
 from rulekit.tree.features import Encoded
 from rulekit.tree.nodes import LEAF, Nodes, offsets
 from rulekit.tree.outline import labels_of
 
 FEW_ROWS = 100  # too few to tell any pattern from chance, so the rules just describe them
+ROUNDING_SHARE = 0.25  # of the price of a condition: what a rounder threshold may add to the errors
 
 
 class Selection(NamedTuple):
@@ -25,7 +26,8 @@ class Selection(NamedTuple):
     default: int
     splits: np.ndarray  # those cited and those above them, parents first
     gaps: dict[int, tuple[int, int]]  # by split: the codes between which its threshold changes no decision
-    segments: bool = False
+    beats_chance: bool = True  # the tree has a pattern, even if no rule changes the outcome
+    leeway: Leeway | None = None  # for rounding the thresholds
 
 
 def negligible_errors(class_weights: np.ndarray, options: Options) -> float:
@@ -35,27 +37,36 @@ def negligible_errors(class_weights: np.ndarray, options: Options) -> float:
     return 0.03 * min(options.simplicity, 1) * sqrt(errors * max(errors / SEARCH_ROWS, 1))
 
 
-def select(tree: Nodes, rows: Encoded, losses: np.ndarray, options: Options, regrow: Regrow) -> Selection:
-    """`regrow` grows a tree as `tree` was grown, on other rows."""
+def select(
+    tree: Nodes,
+    rows: Encoded,
+    losses: np.ndarray,
+    options: Options,
+    regrow: Regrow,
+    one_sided: frozenset[str] = frozenset(),
+) -> Selection:
+    """`regrow` grows a tree as `tree` was grown, on other rows. The list has no range on a `one_sided` column."""
     commonest = int(labels_of(tree.weights[:1], losses)[0])
     nothing = Selection([], commonest, np.empty(0, np.intp), {})
-    if tree.split_of[0] == LEAF or options.max_rules == 0 or not _beats_chance(tree, rows):
+    effects = design_effects(rows)
+    if tree.split_of[0] == LEAF or not _beats_chance(tree, rows, effects):
+        return nothing._replace(beats_chance=False)
+    if options.max_rules == 0:
         return nothing
-    sample = sample_of(rows)
+    sample, min_rows = sample_of(rows), int(options.min_cases or 1)
     limits = Constraints(
         losses,
         effort_for(len(sample)),
-        min_rows=-(-int(options.min_cases or 1) * len(sample) // len(rows)),
+        min_rows=-(-min_rows * len(sample) // len(rows)),
         max_tests=min(int(options.max_depth or MAX_TESTS), MAX_TESTS),
-        root_required=options.first_split is not None,
+        terms=PoolTerms(options.first_split is not None, one_sided, effects),
     )
-    searcher, plan = best_list(tree, sample, limits, options.simplicity, options.max_rules, regrow)
-    segments = not plan.rules
-    if segments:
-        searcher, plan = find_segments(searcher, commonest, options)
+    searcher, plan, price = best_list(tree, sample, limits, options.simplicity, options.max_rules, regrow)
     if not plan.rules:
         return nothing
-    return selection_of(tree, searcher.pool, plan, rows)._replace(segments=segments)
+    leeway = Leeway(ROUNDING_SHARE * price * len(rows) / len(sample), min_rows)
+    selection = selection_of(tree, searcher.pool, plan, rows)
+    return selection._replace(leeway=leeway if options.threshold == "round" else None)
 
 
 def selection_of(tree: Nodes, pool: Pool, plan: Plan, rows: Encoded) -> Selection:
@@ -70,27 +81,15 @@ def selection_of(tree: Nodes, pool: Pool, plan: Plan, rows: Encoded) -> Selectio
         ([(splits[test], branches[test]) for test in sorted(tests, key=reading_order)], outcome)
         for tests, outcome in plan.rules
     ]
-    shown = _with_ancestors(tree, pool.tests["split"][plan.tests])
+    shown = tree.with_ancestors(pool.tests["split"][plan.tests])
     return Selection(rules, plan.default, shown, narrowed_gaps(tree, pool, plan, rows))
 
 
-def _with_ancestors(tree: Nodes, splits: np.ndarray) -> np.ndarray:
-    """These splits and all above them, parents first."""
-    order = np.concatenate(tree.levels())
-    above = np.full(len(tree.split_of), LEAF)
-    above[tree.children_of(order)] = np.repeat(order, tree.splits["children"][order])
-    shown = np.zeros(len(tree.splits), bool)
-    while len(splits):
-        shown[splits] = True
-        splits = above[tree.splits["node"][splits]]
-        splits = splits[(splits != LEAF) & ~shown[splits]]
-    return order[shown[order]]
-
-
-def _beats_chance(tree: Nodes, rows: Encoded) -> bool:
+def _beats_chance(tree: Nodes, rows: Encoded, effects: np.ndarray) -> bool:
     """Whether some top part of the tree saves more bits than its splits cost.
 
     A split costs its penalty, the naming of its column, and a margin that grows with its degrees of freedom.
+    Uneven weights overstate its gain, and so do groups of rows, by each feature's design effect in `effects`.
     """
     if tree.weights[0].sum() < FEW_ROWS:
         return True
@@ -98,7 +97,7 @@ def _beats_chance(tree: Nodes, rows: Encoded) -> bool:
     splits, weights = tree.splits, tree.weights[tree.splits["node"]]
     freedom = (np.count_nonzero(weights, axis=1) - 1) * (splits["children"] - 1)
     own = (
-        weights.sum(1) * (splits["gain"] / inflation - splits["penalty"])
+        weights.sum(1) * (splits["gain"] / (inflation * effects[splits["feature"]]) - splits["penalty"])
         - log2(len(rows.features))
         - 1.5 * (freedom + 1)
     )

@@ -7,7 +7,7 @@ from tables import mixed
 import rulekit
 from rulekit.database.counting import rules as counting
 from rulekit.database.counting.data import engine_data
-from rulekit.learning.learner import FrameData
+from rulekit.learning.validation.data import FrameData
 from rulekit.options import Options
 
 pytest_plugins = ["engines"]

@@ -6,6 +6,7 @@ from tables import groups
 
 from rulekit.learning.search.compact.searcher import THOROUGH, Constraints, Searcher
 from rulekit.learning.search.lists import MAX_TESTS, Plan
+from rulekit.learning.search.pool import PoolTerms
 
 FRAME = groups((100, "p", "a"), (60, "q", "b"), (20, "r", "c"))
 A, B, C = range(3)
@@ -14,7 +15,7 @@ A, B, C = range(3)
 @pytest.fixture
 def searcher(learn):
     _, tree, _, _, rows = learn(FRAME, algorithm="id3")
-    return Searcher(tree, rows, Constraints(1 - np.eye(3), THOROUGH, 1, MAX_TESTS, False))
+    return Searcher(tree, rows, Constraints(1 - np.eye(3), THOROUGH, 1, MAX_TESTS, PoolTerms()))
 
 
 def test_a_poor_default_is_relabelled(searcher):

@@ -27,13 +27,13 @@ def best_list(
     limits: Constraints,
     simplicity: float,
     max_rules: int | None,
-    regrow: Regrow | None,
-) -> tuple[Searcher, Plan]:
+    regrow: Regrow,
+) -> tuple[Searcher, Plan, float]:
     """The starting price mistakes a complex pattern for noise, so it is halved while that wins in a trial.
 
     The trial needs `regrow`, which grows a tree on other rows. It runs beside the search, a step ahead.
     """
-    if regrow is None or len(data) < TRIAL_ROWS:
+    if len(data) < TRIAL_ROWS:
         searcher, price = _start(tree, data, limits)
         plan = _search(searcher, price * simplicity)
     else:
@@ -48,7 +48,7 @@ def best_list(
             )
     if max_rules is not None and len(plan.rules) > max_rules:
         plan = _search_within(searcher, plan, price * simplicity, max_rules)
-    return searcher, plan
+    return searcher, plan, price * simplicity
 
 
 def _start(tree: Nodes, data: Encoded, limits: Constraints) -> tuple[Searcher, float]:
@@ -62,7 +62,9 @@ def _start(tree: Nodes, data: Encoded, limits: Constraints) -> tuple[Searcher, f
     prices = (3 * rough_price, rough_price)
     rough = searcher.improve(searcher.empty_plans()[0], prices, vary_from=len(prices))
     other_classes = np.count_nonzero(tree.weights[0]) - 1
-    return searcher, 0.12 + 0.08 * sqrt(rough.squared_loss / sqrt(other_classes))
+    effects = limits.terms.design_effects
+    variance = rough.squared_loss * (1.0 if effects is None else float(effects.mean()))
+    return searcher, 0.12 + 0.08 * sqrt(variance / sqrt(other_classes))
 
 
 def _search(searcher: Searcher, price: float) -> Plan:
@@ -90,7 +92,8 @@ class _Trial:
         tree = regrow(rest)
         self.searcher = None
         if tree.split_of[0] != LEAF:
-            self.searcher = Searcher(tree, rest, limits._replace(effort=QUICK, root_required=False))
+            terms = limits.terms._replace(root_required=False)
+            self.searcher = Searcher(tree, rest, limits._replace(effort=QUICK, terms=terms))
 
     def start(self, price: float) -> bool:
         """Search at the starting price, and say whether half of it wins."""

@@ -13,7 +13,7 @@ from rulekit.learning.search.compact.vary import Bench, variations
 from rulekit.learning.search.covers import Candidates
 from rulekit.learning.search.lists import MAX_RULES, Plan
 from rulekit.learning.search.objective import Errors, doubt_thin_support, weights_of
-from rulekit.learning.search.pool import Pool, pool_of
+from rulekit.learning.search.pool import Pool, PoolTerms, pool_of
 from rulekit.learning.search.sampling import clustered
 from rulekit.model.scoring import pack
 from rulekit.tree.features import Encoded
@@ -45,8 +45,7 @@ class Constraints(NamedTuple):
     effort: Effort
     min_rows: int
     max_tests: int
-    root_required: bool  # every rule tests the root's column
-    default: int | None = None  # if given, it stays, and so does every rule's outcome
+    terms: PoolTerms
 
 
 class Searcher:
@@ -56,7 +55,7 @@ class Searcher:
         data = clustered(tree, data)
         self.tree, self.data, self.limits = tree, data, limits
         self.objective = Errors.of(limits.losses, weights_of(data))
-        self.pool, paths = pool_of(tree, data, limits.root_required)
+        self.pool, paths = pool_of(tree, data, limits.terms)
         self.bench = Bench.of(self.pool)
         self.class_rows = np.array([pack(data.classes == c) for c in range(data.n_classes)])
         self.everyone = np.bitwise_or.reduce(self.class_rows)
@@ -68,8 +67,6 @@ class Searcher:
 
     def empty_plans(self) -> list[Plan]:
         """A list with no rules for each default that is worth trying, the likeliest first."""
-        if self.limits.default is not None:
-            return [Plan((), self.limits.default)]
         tried = self.limits.effort.defaults if np.count_nonzero(self.tree.weights[0]) == 2 else 1
         defaults = self.objective.best_outcomes(self.data.class_weights())
         return [Plan((), default) for default in defaults[:tried]]
@@ -95,7 +92,7 @@ class Searcher:
         for step, price in enumerate(prices):
             objective = self.objective.at(price)
             # While the price is high the list is too short to judge its default by.
-            may_relabel = limits.default is None and price < 2 * final_price
+            may_relabel = price < 2 * final_price
             terms = Terms(min(max_rules, self.capacity), limits.min_rows, may_relabel)
             tidy(objective, pool, state, terms, is_new=step == 0)
             for _ in range(limits.effort.rounds):

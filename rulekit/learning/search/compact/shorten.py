@@ -6,7 +6,7 @@ import numpy as np
 
 from rulekit.learning.search.bits import ONE, lowest, near_misses, popcount
 from rulekit.learning.search.lists import MAX_TESTS, NOWHERE, RULE, append_test, copy_rule, may_drop
-from rulekit.learning.search.pool import GOLDEN, NO_PARENT, Paths, Pool
+from rulekit.learning.search.pool import GOLDEN, NO_PARENT, NO_TEST, Paths, Pool
 from rulekit.tree.counts import UNIT_WEIGHTS
 from rulekit.tree.criteria import SLACK, estimated_errors
 from rulekit.tree.jit import inner, kernel
@@ -61,10 +61,12 @@ def _shorten(
     """Fill `found`, and return how many there are."""
     rule, n_found, n_seen = scratch.rule, 0, 0
     for node in range(len(paths.nodes)):
-        path = scratch.paths[node]
+        path, own = scratch.paths[node], paths.tests[node]
         if paths.parents[node] != NO_PARENT:
-            _inherit(pool, scratch.paths[paths.parents[node]], paths.tests[node], path)
-        append_test(path, paths.tests[node])
+            _inherit(pool, scratch.paths[paths.parents[node]], own, path)
+        if own == NO_TEST:
+            continue
+        append_test(path, own)
 
         copy_rule(path, rule, NOWHERE)
         hits, ceiling = rows.by_class[rule.outcome], np.inf
@@ -98,7 +100,7 @@ def _shorten(
 def _inherit(pool: Pool, parent: Any, own: int, path: Any) -> None:
     """Start a path with its parent's tests, less those that its own test makes redundant."""
     for test in parent.tests[: parent.length]:
-        same_slot = pool.tests[test].slot == pool.tests[own].slot
+        same_slot = own != NO_TEST and pool.tests[test].slot == pool.tests[own].slot
         if not (same_slot and _is_subset(pool.passes[own], pool.passes[test])):
             append_test(path, test)
     if path.length == MAX_TESTS:  # the oldest test that may go makes room

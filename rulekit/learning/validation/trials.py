@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rulekit.errors import OptionError
+from rulekit.data.conform import as_frame, conform, new_categories
+from rulekit.errors import DataError
+from rulekit.model.columns import format_value
 from rulekit.model.figures import Figures
 from rulekit.model.metrics import Validation, confusion_matrix
 from rulekit.model.ruleset import RuleSet
-from rulekit.options import Options
-
-AUTO_FOLDS = 5
-LARGE_ROWS = 50_000  # from here, one fold of five gives an interval narrower than a point
+from rulekit.model.scoring import decide, tally
 
 
 class Trial(NamedTuple):
@@ -23,18 +22,7 @@ class Trial(NamedTuple):
     counts: np.ndarray
 
 
-def fold_plan(options: Options, rows: int) -> tuple[int, int]:
-    """How many folds to deal the rows into, and how many of them to score. (0, 0) for no cross-validation."""
-    if not options.cv or options.holdout is not None or options.test is not None:
-        return 0, 0
-    if options.cv != "auto":
-        if int(options.cv) > rows:
-            raise OptionError(f"cv asks for {options.cv} folds of {rows} rows. Ask for fewer.")
-        return int(options.cv), int(options.cv)
-    return (0, 0) if rows < 2 * AUTO_FOLDS else (AUTO_FOLDS, 1 if rows >= LARGE_ROWS else AUTO_FOLDS)
-
-
-def pooled(trials: Iterable[Trial], method: Literal["cv", "split", "holdout", "test"]) -> Validation:
+def pooled(trials: Iterable[Trial], method: Literal["cv", "split", "time", "holdout", "test"]) -> Validation:
     """All the trials' rows in one confusion matrix. The baseline answers each trial's own commonest class."""
     counts, outcomes, rankings, baseline_hits = [], [], [], 0
     for trial in trials:
@@ -56,3 +44,23 @@ def with_unseen(trial: Trial, method: Literal["holdout", "test"]) -> RuleSet:
         for rule, counts in zip(trial.rules.all_rules, trial.counts.tolist(), strict=True)
     )
     return replace(trial.rules, rules=tuple(rules), default=default, validation=pooled([trial], method))
+
+
+def count_test_frame(rules: RuleSet, test: Any) -> np.ndarray:
+    """A test frame's rows per rule (the default last) and class."""
+    frame = as_frame(test)
+    vectors = conform(frame, (*rules.used_columns, rules.target))
+    classes = vectors[rules.target.name].values
+    if (strange := np.flatnonzero(classes == len(rules.classes))).size:
+        found = next(iter(new_categories(frame, vectors)[rules.target.name]))
+        raise DataError(
+            f"{len(strange):,} test rows have a class that no learning row has, such as {format_value(found)!r}. "
+            "Correct those rows or leave them out."
+        )
+    known = np.flatnonzero(classes >= 0)
+    if not known.size:
+        raise DataError(f"No test row has a value in {rules.target.name!r}. Give rows whose class is known.")
+    positions = decide(
+        rules.rules, {name: vector.take(known) for name, vector in vectors.items()}, len(known)
+    )
+    return tally(positions, classes[known], len(rules.rules), len(rules.classes))

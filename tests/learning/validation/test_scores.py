@@ -1,5 +1,7 @@
 """Figures on unseen rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn import metrics
 from tables import mixed
 
 import rulekit
-from rulekit.learning import validation
+from rulekit.learning.validation import plans
 from rulekit.model.metrics import wilson_interval
 
 FRAME = mixed(5, rows=900, n_classes=3, blank=0.05)
@@ -16,7 +18,7 @@ FRAME = mixed(5, rows=900, n_classes=3, blank=0.05)
 def test_validation_happens_only_when_asked_and_changes_no_rule():
     plain, validated = rulekit.learn(FRAME, "y"), rulekit.learn(FRAME, "y", cv=4)
     assert plain.validation is None
-    assert validated.rules == plain.rules
+    assert tuple(replace(rule, stability=None) for rule in validated.rules) == plain.rules
     assert (validated.validation.method, validated.validation.folds) == ("cv", 4)
     assert tuple(map(sum, validated.validation.confusion)) == plain.totals
 
@@ -34,7 +36,7 @@ def test_the_seed_decides_the_folds():
 
 
 def test_large_data_gets_one_split(monkeypatch):
-    monkeypatch.setattr(validation, "LARGE_ROWS", 500)
+    monkeypatch.setattr(plans, "LARGE_ROWS", 500)
     rules = rulekit.learn(FRAME, "y", cv="auto")
     assert (rules.validation.method, rules.validation.rows, sum(rules.totals)) == ("split", 180, 900)
 
@@ -70,3 +72,12 @@ def test_a_test_class_that_learning_never_saw_is_named():
 
 def test_wilson_interval():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=5e-5)
+
+
+def test_the_folds_may_be_given_as_scikit_learn_gives_them():
+    frame = FRAME.assign(y=FRAME["y"].mask(FRAME.index < 50))
+    splits = [(np.arange(600), np.arange(600, 900)), (np.arange(300, 900), np.arange(300))]
+    alone = [rulekit.learn(frame.iloc[learned], "y", test=frame.iloc[scored]) for learned, scored in splits]
+    rules = rulekit.learn(frame, "y", cv=splits)
+    assert (rules.validation.rows, rules.options["cv"]) == (550, 2)
+    assert rules.validation.hits == sum(own.validation.hits for own in alone)

@@ -1,0 +1,141 @@
+"""Rows that belong together stay in one fold, so random classes validate at chance."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import customers, mixed, oversampled
+
+import rulekit
+from rulekit.learning.search.sampling import hold_out_third
+from rulekit.learning.validation.data import FrameData
+from rulekit.options import Options
+
+MEMORISING = {"algorithm": "id3", "cv": "auto"}
+
+
+def codes(rules):
+    return [notice.code for notice in rules.notices]
+
+
+def data_of(frame, **options):
+    return FrameData.of(frame, "y", Options.of(options))
+
+
+def numbered(frame):
+    return frame.assign(customer_id=frame["customer_id"].str[1:].astype(int))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "column"),
+    [
+        (customers, {}, "customer_id"),
+        (customers, {"exclude": "customer_id"}, "customer_id"),
+        (customers, {"group": "customer_id"}, "customer_id"),
+        (lambda seed: numbered(customers(seed)), {}, "customer_id"),
+        (lambda seed: customers(seed, key="PatientNo"), {}, "PatientNo"),
+        (lambda seed: customers(seed, key="device_id").drop(columns=["income", "age"]), {}, "device_id"),
+        (lambda seed: customers(seed, key="wer"), {}, "wer"),
+        (lambda seed: customers(seed).drop(columns="customer_id"), {}, "income"),
+        (oversampled, {}, None),
+        (lambda seed: oversampled(seed).reset_index(names="row_id"), {}, None),
+    ],
+    ids=[
+        "found",
+        "excluded",
+        "named",
+        "numbers",
+        "patient",
+        "device",
+        "any name",
+        "no id",
+        "copies",
+        "numbered copies",
+    ],
+)
+@pytest.mark.parametrize("options_too", [{"cv": "auto"}, MEMORISING], ids=["default", "id3"])
+def test_random_classes_validate_at_chance(table, options, column, options_too):
+    learned = [rulekit.learn(table(seed), "y", **options, **options_too) for seed in range(3)]
+    assert np.mean([rules.validation.balanced_accuracy for rules in learned]) < 0.55
+    for rules in learned:
+        assert rules.validation.together == column
+        assert column == "income" or column not in rules.by_name
+        assert ("group" in options) != (("repeated_identifier" if column else "copies") in codes(rules))
+
+
+@pytest.mark.parametrize("style", ["ranked", "compact"])
+@pytest.mark.parametrize("table", [customers, oversampled])
+def test_repeats_are_not_taken_for_evidence(table, style):
+    assert sum(bool(rulekit.learn(table(seed), "y", style=style).rules) for seed in range(8)) <= 1
+
+
+@pytest.mark.parametrize("style", ["ranked", "compact"])
+def test_a_real_pattern_among_customers_is_still_found(style):
+    frame = customers(0, people=300, months=4)
+    frame["y"] = frame["y"].where(frame["age"] > 40, "yes")
+    rules = rulekit.learn(frame, "y", style=style, cv=3)
+    assert "age" in [column.name for column in rules.used_columns]
+    assert rules.validation.auc > 0.7
+
+
+def test_the_interval_counts_customers_and_not_rows():
+    low, high = rulekit.learn(customers(0), "y", **MEMORISING).validation.interval
+    assert high - low == pytest.approx(2 * 1.96 * 0.5 / 150**0.5, abs=0.01)
+
+
+def test_coarse_rows_repeat_by_nature():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 3, (3000, 4)), columns=list("abcd")).astype(str)
+    frame["y"] = rng.integers(0, 2, 3**4)[frame.astype(int) @ 3 ** np.arange(4)]
+    rules = rulekit.learn(frame, "y", **MEMORISING)
+    assert ("copies" in codes(rules), rules.validation.accuracy) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("product_id", {}), ("customer_id", {"include": "customer_id"})]
+)
+def test_a_product_or_an_included_column_is_a_category(name, options):
+    frame = customers(0, key=name).drop(columns=["income", "age"])
+    rules = rulekit.learn(frame, "y", **options, **MEMORISING)
+    assert (rules.validation.together, rules.validation.accuracy) == (None, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_ordinary_tables_have_no_groups(seed):
+    frame = mixed(seed, rows=2000)
+    frame = frame.assign(score=frame["x"].round(2), band=frame["x"].round(2) // 0.5)
+    assert data_of(frame).together is None
+
+
+def test_folds_keep_groups_whole_and_share_out_the_classes():
+    data = data_of(customers(0, people=100, months=3), group="customer_id")
+    parts = [data.fold(fold, 5, 0) for fold in range(5)] + [data.hold_out(0.2, 0)]
+    for rest, held in parts:
+        assert not set(rest.groups) & set(held.groups)
+        assert np.abs(held.totals - data.totals / 5).max() <= 3
+    assert sum(len(held) for _, held in parts[:5]) == len(data)
+    rest, held = hold_out_third(data.source(Options.of({})).rows)
+    assert not set(rest.groups) & set(held.groups) and len(held) == 99
+
+
+@pytest.mark.parametrize("nobody", [None, "unknown"])
+def test_rows_that_name_nobody_are_not_one_group(nobody):
+    frame = customers(0, people=200, months=3)
+    frame.loc[:299, "customer_id"] = nobody
+    assert data_of(frame).units == 400
+
+
+@pytest.mark.parametrize("table", [customers, oversampled, lambda seed: customers(seed, key="wer")])
+def test_row_and_column_order_change_nothing(table):
+    frame = table(1)
+    shuffled = frame.sample(frac=1, random_state=0).iloc[:, ::-1]
+    first, second = (rulekit.learn(rows, "y", style="leaves", cv=3) for rows in (frame, shuffled))
+    assert first.validation == second.validation and first.rules == second.rules
+
+
+def test_few_groups_give_fewer_folds_or_a_clear_line():
+    frame = mixed(0, rows=300, n_classes=2).assign(site=np.arange(300) % 3, everywhere=1)
+    assert rulekit.learn(frame, "y", group="site", cv="auto").validation.folds == 3
+    with pytest.raises(rulekit.RulekitError, match="5 folds of 3 groups in 'site'"):
+        rulekit.learn(frame, "y", group="site", cv=5)
+    with pytest.raises(rulekit.RulekitError, match="1 group in 'everywhere'. Choose another"):
+        rulekit.learn(frame, "y", group="everywhere", cv="auto")
