@@ -13,7 +13,7 @@ from rulekit.errors import RulekitError
 from rulekit.version import __version__
 
 # Each is the function `command` in the module of its name, which may also have a class `Command` for its help.
-COMMANDS = ("learn", "predict", "sql", "verify", "report", "explain", "check", "diff")
+COMMANDS = ("learn", "predict", "sql", "export", "verify", "report", "explain", "check", "diff")
 ERROR_STATUS = 2  # 1 is for a check that ran and failed
 NO_MEMORY = (
     "There is not enough memory. Use fewer rows or columns, or let an engine count them: "

@@ -10,9 +10,9 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from rulekit.notices import columns, engines, reading, rulefile, scoring, search, validation
+from rulekit.notices import columns, engines, exports, reading, rulefile, scoring, search, validation
 
-STAGES = (reading, columns, search, validation, engines, rulefile, scoring)
+STAGES = (reading, columns, search, validation, engines, rulefile, scoring, exports)
 ENGLISH = {code: phrase for stage in STAGES for code, phrase in (stage.KEPT | stage.PASSING).items()}
 
 

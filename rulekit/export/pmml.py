@@ -1,0 +1,264 @@
+"""A rule set as PMML 4.4: a RuleSetModel in which the first rule that matches decides."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from os import PathLike
+from xml.etree.ElementTree import Element, SubElement
+
+from rulekit.data.values import EXACT_FLOATS
+from rulekit.errors import ExportError
+from rulekit.export.expression import NO_VALUE, Cell, Compare, Expression, Test
+from rulekit.export.portable import (
+    columns_as_tested,
+    evidence_lines,
+    expressions,
+    figures,
+    kind_text,
+    remarks,
+    summaries,
+    unused_name,
+    xml_text,
+)
+from rulekit.io.files import write_whole
+from rulekit.model.columns import Column, Value, format_value
+from rulekit.model.notation import PADDING
+from rulekit.model.ruleset import Rule, RuleSet
+from rulekit.notices import Notice, warn
+from rulekit.version import __version__
+
+NAMESPACE = "http://www.dmg.org/PMML-4_4"
+LARGEST_INTEGER = 2**31 - 1  # engines keep PMML's integers in 32 bits, so whole numbers are read as doubles
+
+_TYPES = {"text": "string", "boolean": "boolean", "date": "date", "datetime": "dateTime"}
+_OPERATORS = {"<=": "lessOrEqual", ">": "greaterThan", "<": "lessThan", ">=": "greaterOrEqual"}
+_FITS_AN_ARRAY = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')  # engines differ on an array's escapes and spaces
+
+
+def to_pmml(ruleset: RuleSet, path: str | PathLike[str] | None = None) -> str:
+    columns, target = columns_as_tested(ruleset), ruleset.target
+    if not all(column.name for column in (*columns, target)):
+        raise ExportError("A column has an empty name, which PMML does not allow. Name it in the rule file.")
+    root = Element("PMML", xmlns=NAMESPACE, version="4.4")
+    header = SubElement(
+        root, "Header", description=f"Rules for {target.name}. The first that matches decides."
+    )
+    SubElement(header, "Application", name="rulekit", version=__version__)
+
+    dictionary = SubElement(root, "DataDictionary", numberOfFields=str(len(columns) + 1))
+    dictionary.extend(map(_data_field, columns))
+    classes = SubElement(
+        dictionary, "DataField", name=target.name, optype="categorical", dataType=_outcome_type(target)
+    )
+    classes.extend(Element("Value", value=_text(label)) for label in ruleset.classes)
+
+    # Inputs, derived fields and outputs share one set of names.
+    taken = {target.name, *(column.name for column in columns)}
+    fields = {column.name: column.name for column in columns}
+    if texts := [Cell.of(column) for column in columns if column.type == "text"]:
+        transformations = SubElement(root, "TransformationDictionary")
+        transformations.append(_fold_function())
+        for cell in texts:
+            fields[cell.column] = unused_name(f"{cell.column} as compared", taken)
+            taken.add(fields[cell.column])
+            transformations.append(_compared_text(fields[cell.column], cell))
+
+    model = SubElement(root, "RuleSetModel", modelName=target.name, functionName="classification")
+    schema = SubElement(model, "MiningSchema")
+    schema.extend(Element("MiningField", name=column.name) for column in columns)
+    SubElement(schema, "MiningField", name=target.name, usageType="target")
+    model.append(_outputs(ruleset, taken))
+    rules = SubElement(model, "RuleSet", recordCount=str(sum(ruleset.totals)))
+    rules.set("defaultScore", _text(ruleset.default.outcome))
+    SubElement(rules, "RuleSelectionMethod", criterion="firstHit")
+    # The default is a rule as well, since defaultScore has no id.
+    for rule, summary in zip(ruleset.all_rules, summaries(ruleset), strict=True):
+        rules.append(_rule(rule, summary, ruleset, fields))
+
+    text = xml_text(root, "PMML")
+    for column in columns:
+        if column.notation.decimal == "," or column.notation.unit == "%":
+            warn(Notice("plain_numbers", column.name))
+    if path is not None:
+        write_whole({path: text})
+    return text
+
+
+def _text(value: Value) -> str:
+    if isinstance(value, datetime):  # PMML's times have no zone
+        return (value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).isoformat()
+    return format_value(value)
+
+
+def _outcome_type(target: Column) -> str:
+    if target.type == "integer":
+        fits = all(
+            isinstance(label, int) and abs(label) <= LARGEST_INTEGER for label in target.categories or ()
+        )
+        return "integer" if fits else "string"
+    return {"boolean": "boolean", "number": "double"}.get(target.type, "string")
+
+
+def _data_field(column: Column) -> Element:
+    """It lists no valid values, so that an engine lets a new category through to the rules."""
+    cell = Cell.of(column)
+    optype = "continuous" if column.categories is None else "categorical"
+    field = Element("DataField", name=column.name, optype=optype, dataType=_TYPES.get(column.type, "double"))
+    _extend(field, "pass", kind_text(column).replace(" if it has no zone", ", without a zone"))
+    if column.type != "text":
+        codes = ["", "NaN", "NA", *column.notation.missing, *map(_text, cell.missing_values)]
+        if column.notation.decimal == ",":  # an engine would take the code 1.000 for 1
+            codes = [code for code in codes if code not in column.notation.missing or "." not in code]
+        field.extend(Element("Value", value=code, property="missing") for code in dict.fromkeys(codes))
+    return field
+
+
+def _extend(element: Element, name: str, value: str) -> None:
+    SubElement(element, "Extension", extender="rulekit", name=name, value=value)
+
+
+def _apply(function: str, *arguments: Element | str) -> Element:
+    call = Element("Apply", function=function)
+    for argument in arguments:
+        if isinstance(argument, str):
+            SubElement(call, "Constant", dataType="string").text = argument
+        else:
+            call.append(argument)
+    return call
+
+
+def _fold_function() -> Element:
+    """`model.notation.fold`."""
+    function = Element("DefineFunction", name="fold", optype="categorical", dataType="string")
+    SubElement(function, "ParameterField", name="text", optype="categorical", dataType="string")
+    padding = "".join(ascii(space)[1:-1] if space.isascii() else space for space in PADDING)
+    trimmed = _apply("replace", Element("FieldRef", field="text"), f"^[{padding}]+|[{padding}]+$", "")
+    # Under a Turkish locale, Java would lower I to a dotless ı.
+    lowered = _apply("lowercase", _apply("replace", trimmed, "[İI]", "i"))
+    function.append(_apply("replace", lowered, "ς", "σ"))
+    return function
+
+
+def _compared_text(name: str, cell: Cell) -> Element:
+    """A text column as its tests see it. An `if` with no third argument gives a missing value."""
+    field = Element("DerivedField", name=name, optype="categorical", dataType="string")
+    given = Element("FieldRef", field=cell.column)
+    folded = _apply("fold", Element("FieldRef", field=cell.column))
+    value = _apply("fold", Element("FieldRef", field=cell.column)) if cell.folds else given
+    if cell.missing_texts:
+        value = _apply("if", _apply("isNotIn", folded, *cell.missing_texts), value)
+    field.append(_apply("if", _apply("isNotMissing", Element("FieldRef", field=cell.column)), value))
+    return field
+
+
+def _outputs(ruleset: RuleSet, taken: set[str]) -> Element:
+    outputs = Element("Output")
+
+    def add(name: str, data_type: str, feature: str) -> Element:
+        name = unused_name(name, taken)
+        taken.add(name)
+        optype = "continuous" if data_type == "double" else "categorical"
+        return SubElement(
+            outputs, "OutputField", name=name, optype=optype, dataType=data_type, feature=feature
+        )
+
+    add("prediction", _outcome_type(ruleset.target), "predictedValue")
+    rule = add("rule", "string", "entityId").attrib["name"]
+    ids = [each.id for each in ruleset.all_rules]
+    for name, numbers in figures(ruleset).items():
+        add(name, "double", "transformedValue").append(_lookup(rule, ids, numbers, "double"))
+    for name, texts in remarks(ruleset).items():
+        add(name, "string", "transformedValue").append(_lookup(rule, ids, texts, "string"))
+    return outputs
+
+
+def _lookup(field: str, ids: Sequence[str], values: Sequence[Value | None], data_type: str) -> Element:
+    """The deciding rule's own value, and a missing one where it has none."""
+    if all(value is None for value in values):  # engines refuse an empty table
+        return Element("Constant", dataType=data_type, missing="true")
+    lookup = Element("MapValues", outputColumn="value", dataType=data_type)
+    SubElement(lookup, "FieldColumnPair", field=field, column="rule")
+    table = SubElement(lookup, "InlineTable")
+    for rule, value in zip(ids, values, strict=True):
+        if value is not None:
+            row = SubElement(table, "row")
+            SubElement(row, "rule").text = rule
+            SubElement(row, "value").text = _text(value)
+    return lookup
+
+
+def _rule(rule: Rule, summary: str, ruleset: RuleSet, fields: Mapping[str, str]) -> Element:
+    element = Element("SimpleRule", id=rule.id, score=_text(rule.outcome))
+    _extend(element, "summary", summary)
+    for line in evidence_lines(rule, ruleset):
+        _extend(element, "condition", line)
+    tested = expressions(rule, ruleset)
+    for expression in tested.values():
+        _check_precision(rule, expression)
+    element.append(_joined("and", [_predicate(fields[name], own) for name, own in tested.items()]))
+    if (counted := rule.figures) is not None:
+        element.attrib |= {"recordCount": str(counted.rows), "nbCorrect": str(counted.hits)}
+        element.set("confidence", _text(counted.confidence))
+        for label, count, share in zip(
+            ruleset.classes, counted.counts, ruleset.probabilities(rule) or (), strict=True
+        ):
+            SubElement(
+                element,
+                "ScoreDistribution",
+                value=_text(label),
+                recordCount=str(count),
+                probability=_text(share),
+            )
+    return element
+
+
+def _check_precision(rule: Rule, expression: Expression) -> None:
+    for test in expression.tests if expression.cell.type == "integer" else ():
+        for value in (test.threshold,) if isinstance(test, Compare) else test.values:
+            if (
+                isinstance(value, int)
+                and abs(value) >= EXACT_FLOATS
+                and expression.cell.notation.precision != "single"
+            ):
+                raise ExportError(
+                    f"Rule {rule.id} compares {expression.cell.column!r} with {value}, and PMML cannot tell whole "
+                    "numbers of that size from their neighbours. Export DMN or a Python module."
+                )
+
+
+def _joined(operator: str, predicates: Sequence[Element]) -> Element:
+    if len(predicates) < 2:
+        return predicates[0] if predicates else Element("True" if operator == "and" else "False")
+    compound = Element("CompoundPredicate", booleanOperator=operator)
+    compound.extend(predicates)
+    return compound
+
+
+def _predicate(field: str, expression: Expression) -> Element:
+    """A test of a missing value is neither true nor false, and so does not match."""
+    gap = [Element("SimplePredicate", field=field, operator="isMissing")] if expression.passes_missing else []
+    if expression.tests == (NO_VALUE,):
+        return _joined("or", gap)
+    known = Element("SimplePredicate", field=field, operator="isNotMissing")
+    tests = [_test(field, test, expression.cell) for test in expression.tests]
+    return _joined("or", [*gap, _joined("and", tests or [known])])
+
+
+def _test(field: str, test: Test, cell: Cell) -> Element:
+    if isinstance(test, Compare):
+        return Element(
+            "SimplePredicate", field=field, operator=_OPERATORS[test.op], value=_text(test.threshold)
+        )
+    texts = [_text(value) for value in test.values]
+    if len(texts) > 1 and cell.type == "text" and all(map(_FITS_AN_ARRAY.fullmatch, texts)):
+        among = Element(
+            "SimpleSetPredicate", field=field, booleanOperator="isNotIn" if test.negated else "isIn"
+        )
+        SubElement(among, "Array", type="string", n=str(len(texts))).text = " ".join(
+            f'"{text}"' for text in texts
+        )
+        return among
+    operator, joiner = ("notEqual", "and") if test.negated else ("equal", "or")
+    return _joined(
+        joiner, [Element("SimplePredicate", field=field, operator=operator, value=text) for text in texts]
+    )
