@@ -18,7 +18,16 @@ from rulekit.model.metrics import Validation
 from rulekit.model.ranking import Ranking
 from rulekit.model.ruleset import RuleSet
 
-VALIDATION_KEYS = ("method", "folds", "confusion", "baseline_hits", "together", "check", "positive")
+VALIDATION_KEYS = (
+    "method",
+    "folds",
+    "confusion",
+    "baseline_hits",
+    "together",
+    "design_effect",
+    "check",
+    "positive",
+)
 
 
 def measure_lines(ruleset: RuleSet, made_for: str, prints: Fingerprints) -> Iterator[str]:
@@ -48,6 +57,7 @@ def _validation_fields(validation: Validation, made_for: str, about: str) -> dic
         confusion=validation.confusion,
         baseline_hits=validation.baseline_hits,
         together=validation.together,
+        design_effect=None if validation.design_effect == 1 else float(validation.design_effect),
     )
     fields["check"] = fingerprint(made_for, *fields.values())
     positive = given(
@@ -71,6 +81,7 @@ def read_validation(fields: Fields, made_for: str, about: str, classes: int) -> 
         confusion=fields.read("confusion", each(as_counts)),
         baseline_hits=fields.read("baseline_hits", as_count),
         together=fields.optional("together", as_text),
+        design_effect=fields.optional("design_effect", as_figure),
     )
     if fields.read("check", as_text) != fingerprint(made_for, *stored.values()):
         return None
