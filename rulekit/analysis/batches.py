@@ -15,7 +15,8 @@ from rulekit.analysis.tally import ROWS, SQUARED_WEIGHTS, WEIGHTS, Sum, Tally
 from rulekit.data.conform import absent, as_frame, conform_series, named_columns
 from rulekit.errors import DataError
 from rulekit.io.opening import FileLike
-from rulekit.io.reader import Reader, Reading
+from rulekit.io.options import Reading
+from rulekit.io.reader import Reader
 from rulekit.model.columns import Vector
 from rulekit.model.counts import Labelled, RuleCounts, count_rules
 from rulekit.model.distribution import bins_of

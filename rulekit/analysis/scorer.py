@@ -39,7 +39,7 @@ class NewValues:
     def commonest_first(self) -> dict[str, dict[Value, int]]:
         return {
             column: dict(sorted(counts.items(), key=lambda pair: (-pair[1], format_value(pair[0]))))
-            for column, counts in self._found.items()
+            for column, counts in sorted(self._found.items())
             if counts
         }
 

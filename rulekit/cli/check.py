@@ -103,9 +103,9 @@ def command(
         )
     else:
         from rulekit.analysis.batches import evaluate_file
-        from rulekit.io.reader import Reading
+        from rulekit.io.options import Reading
 
-        evaluation = evaluate_file(ruleset, data, request, Reading(**reading), recount=out is not None)
+        evaluation = evaluate_file(ruleset, data, request, Reading.of(reading), recount=out is not None)
 
     failures = evaluation.failures(**limits)
     if out is not None:

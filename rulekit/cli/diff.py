@@ -29,7 +29,8 @@ def command(
     """Show what changed between two rule files, and how many rows it matters to."""
     from rulekit.analysis.compare import diff_batches
     from rulekit.export.rulefile import load
-    from rulekit.io.read import Reader, Reading
+    from rulekit.io.options import Reading
+    from rulekit.io.reader import Reader
 
     rulesets = load(old), load(new)
     # The rows are read once for each rule file: a pipe is kept in memory, and each notice is told once.
@@ -37,7 +38,7 @@ def command(
     if data == "-" or (data is not None and Path(data).is_fifo()):
         piped = sys.stdin.buffer.read() if data == "-" else Path(data).read_bytes()
     tell = cache(reading["notify"])
-    options = replace(Reading(**reading), notify=lambda notice: tell(str(notice)))
+    options = replace(Reading.of(reading), notify=lambda notice: tell(str(notice)))
 
     def read(columns: Sequence[Any]) -> Iterator[Any]:
         with Reader(str(data) if piped is None else BytesIO(piped), options, columns) as reader:

@@ -1,6 +1,8 @@
 """Scoring frames."""
 
+import re
 import warnings
+from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
@@ -11,8 +13,8 @@ import pytest
 from shared import EXAMPLES
 
 import rulekit
-from rulekit.errors import DataError
-from rulekit.notices import UnseenCategoryWarning
+from rulekit.errors import DataError, OptionError
+from rulekit.notices import RulekitWarning, UnseenCategoryWarning
 
 
 def two_sided(low, high, classes=("good", "bad"), **options):
@@ -58,7 +60,12 @@ def test_apply_and_probabilities_agree_with_the_rules_figures(customers):
     assert applied["prediction"].tolist() == rules.predict(frame).tolist()
     assert applied["rule"].value_counts().to_dict() == {rule.id: rule.rows for rule in rules.all_rules}
     actual = (frame["churn"] == "yes").groupby(applied["rule"]).transform("mean")
-    np.testing.assert_allclose(shares["yes"], actual)
+    np.testing.assert_allclose(shares["yes"], actual, atol=0.1)
+    estimates = {rule.id: rule.figures.estimate[1] for rule in rules.all_rules}
+    np.testing.assert_array_equal(shares["yes"], applied["rule"].map(estimates))
+    both = rules.apply(frame, probabilities=True)
+    assert list(both.columns[3:]) == ["probability_no", "probability_yes"]
+    np.testing.assert_array_equal(both.iloc[:, 3:], shares)
     np.testing.assert_allclose(shares.max(axis=1), applied["confidence"])
 
 
@@ -90,10 +97,10 @@ def test_an_absent_column_is_named_with_the_nearest(customers):
         rules.predict(frame.rename(columns={"contract": "Contracts"}))
 
 
-def test_unseen_categories_are_reported_and_text_is_exact():
-    with pytest.warns(UnseenCategoryWarning, match="'x', 3 of the rows .*: 'NEW', 'b'") as caught:
+def test_unseen_categories_are_reported_but_other_spellings_are_not():
+    with pytest.warns(UnseenCategoryWarning, match="'x', 2 of the rows .*: 'NEW'") as caught:
         predicted = two_sided("A", "B").predict(pd.DataFrame({"x": ["NEW", "B", "b", "NEW", None]}))
-    assert predicted.tolist() == ["good", "bad", "good", "good", "good"]
+    assert predicted.tolist() == ["good", "bad", "bad", "good", "good"]
     assert caught[0].filename == __file__
 
 
@@ -132,6 +139,54 @@ def test_dates_and_times_meet_on_the_columns_scale():
 def test_values_of_another_type_are_refused(values, message):
     with pytest.raises(DataError, match=message):
         scored(two_sided(0, 10), values)
+
+
+def test_reasons_are_the_first_rules_that_match_and_agree(customers, monkeypatch):
+    monkeypatch.setattr("rulekit.model.scoring.BLOCK_ROWS", 1500)
+    frame, rules = customers
+    rules = replace(rules, rules=(replace(rules.rules[0], name="First"), *rules.rules[1:]))
+    applied = rules.apply(frame, reasons=3)
+    alone = {rule: replace(rules, rules=(rule,)).apply(frame)["rule"].to_numpy() for rule in rules.rules}
+    expected = [
+        [rule.id for rule, ids in alone.items() if ids[row] == rule.id and rule.outcome == outcome][:3]
+        for row, outcome in enumerate(applied["prediction"])
+    ]
+    given = applied[["reason_1", "reason_2", "reason_3"]].to_numpy()
+    assert [[reason for reason in row if pd.notna(reason)] for row in given] == expected
+    assert {len(reasons) for reasons in expected} == {0, 1, 2, 3}
+    assert applied["reason_1_name"].notna().equals(applied["rule"] == rules.rules[0].id)
+    with pytest.raises(OptionError, match="reasons must be a whole number"):
+        rules.apply(frame, reasons=-1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda income: None, "'income' has no value in any of the 400 rows"),
+        (
+            lambda income: income.mask(income.index < 160),
+            r"no value in 4\d% of the rows, against 3% in learning",
+        ),
+        (lambda income: income * 12, r"'income' is above \d+ in 9\d% .* Check its unit"),
+        (lambda income: income / 1000, r"'income' is at most \d+ in 100%"),
+    ],
+)
+def test_a_tested_column_that_has_changed_gets_a_notice(cli, policy, loans, tmp_path, change, message):
+    frame = loans(400, 1)
+    frame["income"] = change(frame["income"])
+    for score in (policy.predict, policy.apply):
+        with pytest.warns(RulekitWarning, match=message):
+            score(frame)
+    policy.to_yaml(tmp_path / "rules.yaml")
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    assert re.search(message, cli("predict", tmp_path / "rules.yaml", tmp_path / "new.csv").err)
+
+
+@pytest.mark.filterwarnings("error")
+def test_ordinary_batches_and_single_odd_rows_get_no_notice(policy, loans):
+    for seed, rows in enumerate([1, 5, 20, 100, 1000] * 8, 1):
+        policy.predict(loans(rows, seed))
+    policy.predict({"income": None, "arrears": 99, "home": None})
 
 
 def test_the_example_is_what_its_generator_writes():

@@ -4,6 +4,7 @@ import io
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from itertools import product
 from math import log
 from random import Random
@@ -18,6 +19,7 @@ from rulekit.analysis.chance import psi
 from rulekit.analysis.request import Request
 from rulekit.errors import DataError
 from rulekit.export.rulefile import loads
+from rulekit.model.notation import Notation
 from rulekit.model.regions import never_firing, overlaps
 from tests.shared import EXAMPLES
 
@@ -51,8 +53,10 @@ def files(rules, tmp_path):
 
 def test_the_learning_rows_give_the_learning_figures(rules, frame):
     result = rules.evaluate(frame[:2000])
-    assert [check.figures for check in result.rules] == [rule.figures for rule in rules.all_rules]
-    assert result.scores == rules.training and result.psi == 0 and not result.never_fire
+    assert [check.figures.counts for check in result.rules] == [
+        rule.figures.counts for rule in rules.all_rules
+    ]
+    assert result.scores == rules.training and result.psi == 0 and not result.findings
 
 
 def test_scores_equal_scikit_learns(rules, frame):
@@ -246,3 +250,25 @@ def test_diff_counts_the_rows_that_change(cli, files, rules, frame, tmp_path, mo
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(files[1].read_bytes())))
     report = json.loads(cli("diff", files[0], tmp_path / "other.yaml", "--data", "-", "--json").out)
     assert report["changed_rows"] == sum(move["rows"] for move in report["outcomes"]) == expected
+
+
+def test_diff_gives_the_reasons_after_a_start(policy, loans):
+    frame = loans(12_000, 1)[["income", "arrears", "home", "region", "bad"]]
+    frame.loc[(frame["region"] == "east") & (frame["home"] == "family"), "bad"] = "yes"
+    new = rulekit.learn(frame, "bad", start=policy)
+    changes = rulekit.diff(policy, new)
+    told = {
+        notice.details["rule"]: notice.details["bits"] for notice in new.notices if "bits" in notice.details
+    }
+    assert told and {(c.new or c.old).id: c.bits for c in changes.rules if c.bits is not None} == told
+    assert "why: it adds" in str(changes) and str(changes).endswith("kept their conditions.")
+    # The reasons are about the rules that learning started from, and no others.
+    assert "why" not in str(rulekit.diff(replace(policy, rules=policy.rules[1:]), new))
+
+
+def test_diff_sees_how_a_column_is_written(policy):
+    columns = [
+        replace(c, notation=Notation(missing=("-9",))) if c.name == "income" else c for c in policy.columns
+    ]
+    changes = rulekit.diff(policy, replace(policy, columns=tuple(columns)))
+    assert str(changes) == "Changed missing codes of income: none -> -9"

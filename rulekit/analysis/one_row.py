@@ -1,0 +1,149 @@
+"""Scoring one dict at a time, as a service does, without the cost of making a frame of it.
+
+Nothing here says what a condition means. The first cell of each kind is scored as a frame's would be, and the
+rules that it fails are remembered. Cells are of one kind if they are equal, or lie between the same thresholds.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, TypeVar
+from weakref import finalize
+
+import numpy as np
+import pandas as pd
+
+from rulekit.data.conform import conform, new_categories
+from rulekit.data.unreadable import Unreadable
+from rulekit.data.values import EXACT_FLOATS, missing_values, read_cell
+from rulekit.model.columns import Column
+from rulekit.model.predicates import Predicate
+from rulekit.model.ruleset import RuleSet
+from rulekit.model.scoring import holds
+
+MAX_REMEMBERED = 10_000  # kinds of cell in a column
+
+# A dict that holds anything else may be a table, with a list for each column.
+_CELL_TYPES = {
+    str,
+    int,
+    float,
+    bool,
+    type(None),
+    Decimal,
+    date,
+    datetime,
+    pd.Timestamp,
+    type(pd.NA),
+    type(pd.NaT),
+}
+_CELL_TYPES |= {np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.bool_, np.str_}
+
+Answer = TypeVar("Answer", pd.Series, pd.DataFrame)
+
+
+class _ColumnMemory:
+    def __init__(self, ruleset: RuleSet, column: Column) -> None:
+        self.column = column
+        self._tests: dict[
+            Hashable, tuple[Predicate, int]
+        ] = {}  # each with the rules that have it, a bit for each
+        for at, rule in enumerate(ruleset.rules):
+            for test in rule.conditions:
+                if test.column == column.name:
+                    _, rules = self._tests.get(test.key, (test, 0))
+                    self._tests[test.key] = test, rules | 1 << at
+        self._points = None if column.categories is not None else self._turning_points()
+        # Rounding to a float32 could turn a number into a code, but it moves none past a threshold's bound.
+        coded = (
+            column.special or column.notation.missing or any(test.values for test, _ in self._tests.values())
+        )
+        self._takes_numbers = column.type in ("integer", "number") and not (
+            coded and column.notation.precision == "single"
+        )
+        self._failed: dict[Hashable, int] = {}
+
+    def _turning_points(self) -> list[int | float]:
+        column = self.column
+        named = [*column.special, *missing_values(column)]
+        for test, _ in self._tests.values():
+            named += test.values if test.threshold is None else (test.threshold, column.bound(test.threshold))
+        return sorted(set(map(column.to_scalar, named)))
+
+    def _kind(self, cell: Any) -> Hashable:
+        if self._points is None:
+            return type(cell), cell if isinstance(cell, str) else repr(cell)  # no NaN equals another
+        if self._takes_numbers and type(cell) in (float, int) and cell == cell:
+            scalar = cell
+        elif cell is pd.NA or (value := read_cell(self.column, cell)) is None:
+            return None
+        else:
+            scalar = self.column.to_scalar(value)
+        if (
+            abs(scalar) >= EXACT_FLOATS and self.column.type != "datetime"
+        ):  # its type decides how it is rounded
+            return type(cell), cell
+        return bisect_left(self._points, scalar) + bisect_right(self._points, scalar)
+
+    def failed_by(self, cell: Any) -> int | None:
+        """The rules that a cell fails. None for a new category, which needs its notice."""
+        kind = self._kind(cell)
+        failed = self._failed.get(kind)
+        if failed is None:
+            frame = pd.DataFrame([{self.column.name: cell}], dtype=object)
+            vectors = conform(frame, [self.column])
+            if new_categories(frame, vectors):
+                return None
+            failed = 0
+            for test, rules in self._tests.values():
+                failed |= 0 if holds(test, vectors[self.column.name])[0] else rules
+            if len(self._failed) < MAX_REMEMBERED:
+                self._failed[kind] = failed
+        return failed
+
+
+class _Memory:
+    """It does not refer to its rule set, and so goes when that does."""
+
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.columns = [(column.name, _ColumnMemory(ruleset, column)) for column in ruleset.used_columns]
+        self.answers: dict[Hashable, Any] = {}
+
+    def decide(self, row: Mapping[Any, Any]) -> int | None:
+        """The position of the deciding rule, or None if the row needs more care."""
+        failed = 0
+        for name, column in self.columns:
+            try:
+                own = column.failed_by(row[name])
+            except (
+                KeyError,
+                Unreadable,
+                TypeError,
+                ValueError,
+                OverflowError,
+            ):  # a frame gets the error, in its own words
+                return None
+            if own is None:
+                return None
+            failed |= own
+        return (~failed & (failed + 1)).bit_length() - 1  # the lowest bit that is not set
+
+
+_memories: dict[int, _Memory] = {}
+
+
+def remembered(ruleset: RuleSet, data: Any, question: Hashable, answer: Callable[[], Answer]) -> Answer:
+    """`answer()`, which is called once per deciding rule if the data is a dict of plain cells."""
+    if type(data) is not dict or not _CELL_TYPES.issuperset(map(type, data.values())):
+        return answer()
+    memory = _memories.get(id(ruleset))
+    if memory is None:
+        memory = _memories[id(ruleset)] = _Memory(ruleset)
+        finalize(ruleset, _memories.pop, id(ruleset), None)
+    if (position := memory.decide(data)) is None:
+        return answer()
+    known = memory.answers.get((question, position))
+    if known is None:
+        known = memory.answers[question, position] = answer()
+    return known.copy()

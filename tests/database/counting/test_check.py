@@ -1,0 +1,111 @@
+"""Groups, weights and recounts inside an engine give what they give in memory."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulekit
+from rulekit import SqlTable
+from rulekit.database.counting import check
+from rulekit.errors import DataError
+
+pytest_plugins = ["engines"]
+
+
+def synthetic(rows, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "debt": random.integers(0, 100, rows) / 4,
+            "home": random.choice(["own", "rent"], rows),
+            "region": random.choice(["north", "south", None], rows),
+            "day": pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(0, 2000, rows), "h"),
+            "w": random.integers(1, 9, rows) / 2,
+            "n": random.integers(0, 4, rows),
+        }
+    )
+    risk = 0.05 + 0.5 * (frame["debt"] > 15) + 0.3 * (frame["home"] == "rent")
+    frame["bad"] = np.where(random.random(rows) < risk, "yes", "no")
+    return frame.assign(debt=frame["debt"].mask(frame.index % 11 == 0))
+
+
+@pytest.fixture(scope="module")
+def rules():
+    return rulekit.learn(synthetic(2000, 0)[["debt", "home", "bad"]], "bad")
+
+
+@pytest.fixture(scope="module")
+def later():
+    frame = synthetic(400, 1)
+    return frame.assign(
+        home=frame["home"].mask(frame.index < 9, "böat"), bad=frame["bad"].mask(frame.index > 390)
+    )
+
+
+def test_every_option_in_any_engine(engine, rules, later):
+    engine.load("months", later.rename(columns={"debt": "owed"}))
+    table, options = (
+        SqlTable(engine.connection, "months"),
+        {"weights": "w", "frequency": "n", "amounts": ["debt"]},
+    )
+    ours = rules.evaluate(table, by="day", columns={"debt": "owed"}, **options)
+    theirs = rules.evaluate(later, by="day", **options)
+    assert ours.to_dict() == theirs.to_dict() and list(ours.groups) == ["2025-01", "2025-02", "2025-03"]
+    assert ours.refreshed() == theirs.refreshed()
+    if engine.name != "spark":  # each of its queries takes a second
+        assert rules.evaluate(table, by="region", columns={"debt": "owed"}) == rules.evaluate(
+            later, by="region"
+        )
+        for option in ({"frequency": "w"}, {"weights": "debt"}):
+            with pytest.raises(DataError, match="must hold a"):
+                rules.evaluate(table, columns={"debt": "owed"}, **option)
+
+
+def test_a_file_counted_in_duckdb(rules, later, tmp_path):
+    later.to_csv(tmp_path / "later.csv", index=False)
+    options = {"by": "day", "weights": "w", "frequency": "n"}
+    assert rules.evaluate(SqlTable.from_file(tmp_path / "later.csv"), **options) == rules.evaluate(
+        later, **options
+    )
+
+
+def test_names_in_upper_case_are_found(engines, rules, later):
+    postgres = engines("postgres")
+    postgres.load("shouted", later.rename(columns=str.upper))
+    assert rules.evaluate(SqlTable(postgres.connection, "shouted"), by="day") == rules.evaluate(
+        later, by="day"
+    )
+
+
+def test_new_categories_are_not_read_from_the_key_that_compares_them(rules, later, monkeypatch):
+    """SQL Server and Oracle compare text by bytes that are not UTF-8."""
+
+    class Keyed(check.Operand):
+        @property
+        def value(self):
+            return f"utf16({super().value})" if self.column.type == "text" else super().value
+
+        def test(self, condition, beside=()):
+            return plain(self.column, self.sql, self.dialect).test(condition, beside)
+
+    plain = check.Operand
+    monkeypatch.setattr(check, "Operand", Keyed)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.create_function("utf16", 1, lambda text: text.encode("utf-16-le"))
+        later.to_sql("t", connection, index=False)
+        assert rules.evaluate(SqlTable(connection, "t")).unseen == {"home": {"böat": 9}}
+
+
+def test_rare_categories_are_not_new_and_numeric_targets_are_cut(engines):
+    frame = synthetic(600, 2)
+    frame = frame.assign(
+        home=frame["home"].mask(frame.index < 2, "tent"), loss=frame["w"] + 4 * (frame["home"] == "rent")
+    )
+    rules = rulekit.learn(frame[["home", "loss"]], "loss", above=5)
+    duck = engines("duckdb")
+    duck.load("losses", frame)
+    result = rules.evaluate(SqlTable(duck.connection, "losses"))
+    assert result == rules.evaluate(frame) and result.scores == rules.training and not result.unseen
