@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,24 +38,36 @@ def evaluate_file(
     ruleset: RuleSet, source: FileLike, request: Request, reading: Reading, recount: bool = False
 ) -> Evaluation:
     """A pipe can be read only once, so `recount` says now whether `refreshed` will be called."""
-    wanted = request.wanted(ruleset)
-    if ruleset.target.above is not None:  # its numbers may be an amount too
-        wanted[len(ruleset.used_columns)] = number_column(ruleset, ruleset.target.name)
-    columns = [replace(column, name=request.name_in_data(column.name)) for column in wanted]
+    return tally_file(ruleset, source, request, reading, recount).evaluation()
+
+
+class Tallied(NamedTuple):
+    tally: Tally
+    details: RuleCounts | None  # of the conditions, if they were asked for
+
+    def evaluation(self) -> Evaluation:
+        details = self.details
+        return evaluation_of(self.tally, None if details is None else lambda: details)
+
+
+def tally_file(
+    ruleset: RuleSet, source: FileLike, request: Request, reading: Reading, recount: bool = False
+) -> Tallied:
+    columns = [replace(column, name=request.name_in_data(column.name)) for column in request.wanted(ruleset)]
     tested = len(ruleset.used_columns)
     with Reader(source, reading, columns[:tested], columns[tested:]) as reader:
         frames = (frame for frame, _ in reader.batches(whole=False))
-        return evaluate_batches(ruleset, frames, request, recount, reader.file.names, reading.date_order)
+        return tally_batches(ruleset, frames, request, recount, reader.names, reading.date_order)
 
 
-def evaluate_batches(
+def tally_batches(
     ruleset: RuleSet,
     frames: Iterable[pd.DataFrame],
     request: Request,
     recount: bool = False,
     names: Iterable[str] = (),
     date_order: str | None = None,
-) -> Evaluation:
+) -> Tallied:
     """`names` are those of a file's other columns, to suggest in an error."""
     tally, details = None, None
     for frame in frames:
@@ -64,7 +76,7 @@ def evaluate_batches(
         batch.add()
         if recount and has_own_figures(ruleset):
             details = together(ruleset.rules, details, batch.count_conditions())
-    return evaluation_of(tally or Tally(ruleset, request), None if details is None else lambda: details)
+    return Tallied(tally or Tally(ruleset, request), details)
 
 
 def _tally(

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 import rulekit
-from rulekit.analysis.batches import evaluate_batches
+from rulekit.analysis.batches import tally_batches
 from rulekit.analysis.request import Request
 from rulekit.errors import DataError, OptionError
 
@@ -39,7 +39,9 @@ def test_dates_group_by_month_however_they_are_written(policy, frame, form):
     frame = frame.sort_values("day")
     expected = frame["day"].dt.strftime("%Y-%m").value_counts().sort_index()
     written = frame.assign(day=frame["day"].dt.strftime(form)) if form else frame
-    result = evaluate_batches(policy, [written[:40], written[40:1500], written[1500:]], Request(by="day"))
+    result = tally_batches(
+        policy, [written[:40], written[40:1500], written[1500:]], Request(by="day")
+    ).evaluation()
     assert [(label, group.rows) for label, group in result.groups.items()] == list(expected.items())
     assert result.periods
 
@@ -122,9 +124,11 @@ def test_a_file_with_other_names_gives_the_frames_result(cli, policy, frame, tmp
 
 
 def test_a_recount_gives_each_condition_its_own_figures(policy, frame):
-    recounted = evaluate_batches(
-        policy, [frame[:1], frame[1:999], frame[999:]], Request(), recount=True
-    ).refreshed()
+    recounted = (
+        tally_batches(policy, [frame[:1], frame[1:999], frame[999:]], Request(), recount=True)
+        .evaluation()
+        .refreshed()
+    )
     assert recounted == policy.evaluate(frame).refreshed()
     tests = {"<=": pd.Series.le, ">": pd.Series.gt}
     reaching = frame

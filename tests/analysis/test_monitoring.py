@@ -14,7 +14,7 @@ import pytest
 from sklearn import metrics
 
 import rulekit
-from rulekit.analysis.batches import evaluate_batches
+from rulekit.analysis.batches import tally_batches
 from rulekit.analysis.chance import psi
 from rulekit.analysis.request import Request
 from rulekit.errors import DataError
@@ -74,7 +74,7 @@ def test_scores_equal_scikit_learns(rules, frame):
         result.to_frame().set_index("rule")["rows"].to_dict()
         == rules.apply(new)["rule"].value_counts().to_dict()
     )
-    assert evaluate_batches(rules, [new[:7], new[7:7], new[7:]], Request()) == result
+    assert tally_batches(rules, [new[:7], new[7:7], new[7:]], Request()).evaluation() == result
 
 
 def test_psi():

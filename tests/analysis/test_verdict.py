@@ -24,7 +24,9 @@ def deciding(rules, frame):
 
 
 def doubled(rules, frame, seed=0):
-    turned = (deciding(rules, frame) == "default") & (np.random.default_rng(seed).random(len(frame)) < 0.08 / 0.92)
+    turned = (deciding(rules, frame) == "default") & (
+        np.random.default_rng(seed).random(len(frame)) < 0.08 / 0.92
+    )
     return frame.assign(bad=frame["bad"].mask(turned, "yes"))
 
 
@@ -47,13 +49,16 @@ def test_monthly_batches_of_500_rows(policy, loans):
     faults = {
         "none": lambda frame, seed: frame,
         "blank": lambda frame, seed: frame.assign(**{["income", "arrears", "home"][seed % 3]: None}),
-        "unit": lambda frame, seed: frame.assign(income=frame["income"] * [100, 12, 1 / 12, 1 / 1000][seed % 4]),
+        "unit": lambda frame, seed: frame.assign(
+            income=frame["income"] * [100, 12, 1 / 12, 1 / 1000][seed % 4]
+        ),
         "stopped": lambda frame, seed: frame[deciding(policy, frame) != main],
         "doubled": lambda frame, seed: doubled(policy, frame, seed),
     }
     months = [loans(500, seed) for seed in range(1, 61)]
     for name, fault in faults.items():
-        batches = [fault(month, 100 + seed) for seed, month in enumerate(months[: 60 if name in ("none", "doubled") else 20])]
+        drawn = months if name in ("none", "doubled") else months[:20]
+        batches = [fault(month, 100 + seed) for seed, month in enumerate(drawn)]
         failed = np.mean([bool(policy.evaluate(batch).failures(sensible=True)) for batch in batches])
         assert failed <= 0.05 if name == "none" else failed >= 0.95, name
 
@@ -77,7 +82,9 @@ def test_silent_rules_and_a_doubled_default_fail_the_usual_limits(cli, tmp_path,
     assert silent.status == 1 and "1. No rule fires any more" in silent.out.splitlines()[1]
     assert "(small)" not in silent.out
     worse = run(cli, tmp_path, policy, doubled(policy, frame), *limits)
-    assert worse.status == 1 and "1. The rate of bad = yes under the default rose" in worse.out.splitlines()[1]
+    assert (
+        worse.status == 1 and "1. The rate of bad = yes under the default rose" in worse.out.splitlines()[1]
+    )
 
 
 def test_each_watch_has_its_own_limit(policy, loans):
@@ -94,7 +101,12 @@ def test_each_watch_has_its_own_limit(policy, loans):
         "min_precision": (shuffled, 0.5, 0.05, "Precision is"),
         "max_auc_drop": (shuffled, 0.05, 0.4, "AUC fell"),
         "min_auc": (shuffled, 0.6, 0.4, "AUC is"),
-        "max_gaps": (frame.assign(home=frame["home"].mask(frame.index < 1800)), 0.2, 0.4, "no value in 30.0%"),
+        "max_gaps": (
+            frame.assign(home=frame["home"].mask(frame.index < 1800)),
+            0.2,
+            0.4,
+            "no value in 30.0%",
+        ),
         "max_drift": (frame.assign(income=frame["income"] * 1.5), 0.25, 2, "have drifted"),
     }
     calm = policy.evaluate(frame)
@@ -102,7 +114,9 @@ def test_each_watch_has_its_own_limit(policy, loans):
         result = policy.evaluate(changed)
         assert words in " ".join(result.failures(**{name: tight})), name
         assert not result.failures(**{name: loose}) and not calm.failures(**{name: tight}), name
-    assert not policy.evaluate(cases["max_gaps"][0]).failures(sensible=True, max_gaps=0.4, max_volume_change=9)
+    assert not policy.evaluate(cases["max_gaps"][0]).failures(
+        sensible=True, max_gaps=0.4, max_volume_change=9
+    )
 
 
 def test_a_limit_that_cannot_be_measured_is_an_error(policy, loans):
@@ -117,14 +131,19 @@ def test_a_limit_that_cannot_be_measured_is_an_error(policy, loans):
     ]:
         with pytest.raises(DataError, match=message):
             result.failures(**limit)
-    for limit, message in [({"max_rate_change": 0.5}, "a factor"), ({"max_gap": 1}, "Did you mean 'max_gaps'")]:
+    for limit, message in [
+        ({"max_rate_change": 0.5}, "a factor"),
+        ({"max_gap": 1}, "Did you mean 'max_gaps'"),
+    ]:
         with pytest.raises(OptionError, match=message):
             blind.failures(**limit)
 
 
 def test_new_categories_are_an_alarm_only_when_they_are_many(policy, loans):
     frame = loans(2000, 5)
-    few, many = (policy.evaluate(frame.assign(home=frame["home"].mask(frame.index < n, "boat"))) for n in (5, 400))
+    few, many = (
+        policy.evaluate(frame.assign(home=frame["home"].mask(frame.index < n, "boat"))) for n in (5, 400)
+    )
     assert [(f.code, f.severity) for f in few.findings] == [("new_values", "note")]
     assert codes(many) == ["new_values"] and "boat, in 20.0% (400 of 2,000)" in str(many)
 
@@ -175,6 +194,11 @@ def test_every_finding_has_words_and_plain_values(cli, tmp_path, policy, loans):
     details = {"before": 0.1, "now": 0.3, "rows": 9, "label": "yes", "psi": 1, "side": "above", "edge": "5"}
     for code in set(ORDER) - {"default_rate_rose"}:
         assert "{" not in finding_text(result, Finding(code, "R1", "income", details | {"covered_by": []}))
-    printed = json.loads(run(cli, tmp_path, policy, loans(900, 12).assign(income=1), "--json", "--by", "day").out)
-    assert printed["findings"][0]["code"] == "out_of_range" and printed["columns"][-1]["status"] == "out of range"
+    printed = json.loads(
+        run(cli, tmp_path, policy, loans(900, 12).assign(income=1), "--json", "--by", "day").out
+    )
+    assert (
+        printed["findings"][0]["code"] == "out_of_range"
+        and printed["columns"][-1]["status"] == "out of range"
+    )
     assert [group["group"] for group in printed["groups"]] == ["2025-01", "2025-02", "2025-03", "2025-04"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.analysis.batches import FREQUENCY_RULE, WEIGHT_RULE, unfit
+from rulekit.analysis.batches import FREQUENCY_RULE, WEIGHT_RULE, tally_file, unfit
 from rulekit.analysis.evaluate import Evaluation, evaluation_of
 from rulekit.analysis.recount import together
 from rulekit.analysis.request import Request, number_column
@@ -18,11 +18,12 @@ from rulekit.analysis.tally import ROWS, SQUARED_WEIGHTS, WEIGHTS, Sum, Tally
 from rulekit.data.conform import absent
 from rulekit.database.connect.drivers import Database
 from rulekit.database.connect.opening import opened
-from rulekit.database.connect.table import as_table
+from rulekit.database.connect.table import File, as_table
 from rulekit.errors import DataError
 from rulekit.export.sql import Operand, quote_name
 from rulekit.export.sql.names import identity
 from rulekit.export.sql.quoting import number
+from rulekit.io.options import Reading
 from rulekit.model.columns import Column, Vector, format_value
 from rulekit.model.counts import Labelled, RuleCounts, count_rules
 from rulekit.model.predicates import Predicate
@@ -52,17 +53,13 @@ def deciders(ruleset: RuleSet, operands: Mapping[str, Operand]) -> Iterator[str]
 
 def evaluate_table(ruleset: RuleSet, table: Any, request: Request) -> Evaluation:
     """`RuleSet.evaluate` for a SqlTable or a Spark DataFrame."""
-    with _counter(ruleset, table, request) as counter:
-        counter.count_rules()
-        counter.count_columns(list(counter.tally.edges))
-    return evaluation_of(counter.tally, partial(_count_conditions, ruleset, table, request))
+    return evaluation_of(_tally(ruleset, table, request), partial(_count_conditions, ruleset, table, request))
 
 
 def count_test(ruleset: RuleSet, table: Any) -> np.ndarray:
     """A test table's rows per rule (the default last) and class."""
-    with _counter(ruleset, table, Request(weights="", amounts=())) as counter:
-        counter.count_rules()
-    tally, name = counter.tally, ruleset.target.name
+    tally = _tally(ruleset, table, Request(weights="", amounts=()), with_columns=False)
+    name = ruleset.target.name
     counts = np.rint(tally.of().get(ROWS, np.zeros(tally.shape))).astype(np.int64).reshape(tally.shape)
     if strange := counts[:, -2].sum():
         raise DataError(
@@ -75,16 +72,29 @@ def count_test(ruleset: RuleSet, table: Any) -> np.ndarray:
     return counts[:, :-2]
 
 
+def _tally(ruleset: RuleSet, table: Any, request: Request, with_columns: bool = True) -> Tally:
+    """One pass over a file is enough, so it is read in batches and never copied into an engine."""
+    if isinstance(file := as_table(table).connection, File):
+        return tally_file(ruleset, file.path, request, Reading.of(dict(file.reading))).tally
+    with opened(as_table(table)) as found:
+        counter = _Counter(ruleset, found.database, found.source, request)
+        counter.count_rules()
+        if with_columns:
+            counter.count_columns(list(counter.tally.edges))
+    return counter.tally
+
+
 def _count_conditions(ruleset: RuleSet, table: Any, request: Request) -> RuleCounts:
-    with _counter(ruleset, table, replace(request, by=None)) as counter:
-        return counter.count_conditions()
-
-
-@contextmanager
-def _counter(ruleset: RuleSet, table: Any, request: Request) -> Iterator["_Counter"]:
-    known = [replace(column, name=request.name_in_data(column.name)) for column in request.wanted(ruleset)]
-    with opened(as_table(table), known=known[: len(ruleset.used_columns) + 1]) as found:
-        yield _Counter(ruleset, found.database, found.source, request)
+    request = replace(request, by=None)
+    if isinstance(file := as_table(table).connection, File):
+        reading = Reading.of({**file.reading, "notify": lambda notice: None})  # each was told the first time
+        details = tally_file(ruleset, file.path, request, reading, recount=True).details
+    else:
+        with opened(as_table(table)) as found:
+            details = _Counter(ruleset, found.database, found.source, request).count_conditions()
+    if details is None:
+        raise DataError("The table has no rows to count.")
+    return details
 
 
 class _Grouped(NamedTuple):
@@ -283,7 +293,7 @@ class _Counter:
         for groups, (cells,), rows, _ in self._grouped([cell], where=unknown, unread=[operand.value]):
             self.tally.add_unknown(column, groups, _decoded(cells), rows)
 
-    def count_conditions(self) -> RuleCounts:
+    def count_conditions(self) -> RuleCounts | None:
         """The rows are grouped by which tests they pass, a bit for each, and those groups are counted in memory."""
         rules, target = self.ruleset.rules, self.ruleset.target
         tests = {test.key: test for rule in rules for test in rule.conditions}
@@ -309,8 +319,6 @@ class _Counter:
             }
             labelled = Labelled(vectors, Vector(target, classes[known], None), frequency=rows[known])
             details = together(rules, details, count_rules(on_flags, labelled))
-        if details is None:
-            raise DataError("The table has no rows to count.")
         return details
 
 

@@ -64,7 +64,7 @@ def test_every_option_in_any_engine(engine, rules, later):
                 rules.evaluate(table, columns={"debt": "owed"}, **option)
 
 
-def test_a_file_counted_in_duckdb(rules, later, tmp_path):
+def test_a_file_as_a_table(rules, later, tmp_path):
     later.to_csv(tmp_path / "later.csv", index=False)
     options = {"by": "day", "weights": "w", "frequency": "n"}
     assert rules.evaluate(SqlTable.from_file(tmp_path / "later.csv"), **options) == rules.evaluate(
