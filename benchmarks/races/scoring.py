@@ -23,7 +23,9 @@ def races(seed, folder):
             # The peer has its quickest input: an array of floats, with the categories already coded.
             coded = frame.iloc[:, :-1].apply(lambda x: x if x.dtype.kind in "if" else x.factorize()[0])
             coded = coded.to_numpy(np.float32)
-            tree = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0).fit(coded[:-ROWS], frame["y"][:-ROWS])
+            tree = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0).fit(
+                coded[:-ROWS], frame["y"][:-ROWS]
+            )
             arrays = [row[None] for row in coded[-ROWS:]]
             return timed(each, rules.predict, later.to_dict("records")), timed(each, tree.predict, arrays)
 

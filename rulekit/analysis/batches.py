@@ -113,7 +113,7 @@ class _Batch:
         self.times = self._multiples(self.request.frequency, FREQUENCY_RULE)
 
     def _cells(self, name: str | None) -> Any:
-        return self._present.get(self.request.name_in_data(name)) if name else None
+        return None if name is None else self._present.get(self.request.name_in_data(name))
 
     def _numbers(self, name: str) -> np.ndarray:
         """NaN where there is no value."""

@@ -71,7 +71,7 @@ class _ColumnMemory:
             named += test.values if test.threshold is None else (test.threshold, column.bound(test.threshold))
         return sorted(set(map(column.to_scalar, named)))
 
-    def _kind(self, cell: Any) -> Hashable:
+    def _kind(self, cell: Any) -> Any:
         if self._points is None:
             return type(cell), cell if isinstance(cell, str) else repr(cell)  # no NaN equals another
         if self._takes_numbers and type(cell) in (float, int) and cell == cell:

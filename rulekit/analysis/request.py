@@ -82,8 +82,8 @@ class Request:
         filled = self._with_defaults(ruleset)
         return replace(
             self,
-            weights=filled.weights if filled.weights in found else None,
-            frequency=filled.frequency if filled.frequency in found else None,
+            weights=filled.weights if filled.weights and filled.weights in found else None,
+            frequency=filled.frequency if filled.frequency and filled.frequency in found else None,
             amounts=tuple(name for name in filled.amounts or () if name in found),
         )
 

@@ -1,6 +1,7 @@
 """What a tested column looked like in learning, so that later rows can be compared with it."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from math import floor, log10
 from typing import NamedTuple
 
@@ -125,8 +126,9 @@ def _roundest(low: float, high: float, whole: bool) -> float:
     largest = floor(log10(max(abs(low), abs(high))))
     middle = low + ((high - low) // 2 if whole else (high - low) / 2)
     for digits in range(-largest, 17 - largest):
-        if low <= (rounded := round(middle, digits)) <= high:
-            return rounded
+        with suppress(OverflowError):  # rounded up past the largest number
+            if low <= (rounded := round(middle, digits)) <= high:
+                return rounded
     return low
 
 

@@ -44,7 +44,8 @@ def test_frequencies_are_the_rows_written_out():
 
 
 @pytest.mark.parametrize(
-    "cells", [[None] * 3, [5] * 9, [1.7e308, -1.7e308], [date.max, date.min], [5e-324, 0.0]]
+    "cells",
+    [[None] * 3, [5] * 9, [1.7e308, -1.7e308], [date.max, date.min], [5e-324, 0.0], [1.4e308, 1.2e308]],
 )
 def test_odd_columns(cells):
     assert of(cells).rows == len(cells)

@@ -193,7 +193,7 @@ class _Counter:
             self._count_unknown(self.ruleset.target)
 
     def _sums(self) -> dict[Sum, str]:
-        sums = {}
+        sums: dict[Sum, str] = {}
         if self.request.weights:
             weight = self._number(self.request.weights)
             sums |= {WEIGHTS: weight, SQUARED_WEIGHTS: f"({weight}) * ({weight})"}
