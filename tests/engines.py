@@ -1,7 +1,8 @@
 """Real SQL engines as fixtures. A test module asks for them with `pytest_plugins = ["engines"]`.
 
 `engine` is each of the six in turn; narrow it with `parametrize("engine", [...], indirect=True)`.
-`engines(name)` gives one by its dialect's name. Servers start on first use, on private sockets.
+`engines(name)` gives one by its dialect's name, or one of `outside_engines`.
+Servers start on first use, on private sockets.
 Every connection's time zone is ZONE, so that SQL which assumes UTC is caught.
 """
 
@@ -30,10 +31,11 @@ from shared import unavailable
 from rulekit.export.sql import DIALECTS, quote_name
 
 ZONE = "Asia/Kolkata"
-START_SECONDS = 60
+START_SECONDS = 300
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def _module(name):
+def module(name):
     try:
         return import_module(name)
     except ImportError:
@@ -45,10 +47,18 @@ def _program(name, *folders):
     return shutil.which(name, path=path) or unavailable(f"the program {name} is not installed")
 
 
+def wait_until(ready, server):
+    deadline = time.monotonic() + START_SECONDS
+    while not ready():
+        assert server.poll() is None and time.monotonic() < deadline, f"{server.args[0]} did not start"
+        time.sleep(0.1)
+
+
 class Engine:
     """Rows go in as parameters or Parquet, never through the literals that are being tested."""
 
     url = None  # for the engines that have one
+    has_singles = True  # it has a float32 type
     loose_text = None  # a text type that ignores letter case
 
     def __init__(self, name, stack):
@@ -59,6 +69,11 @@ class Engine:
 
     def quote(self, name):
         return quote_name(name, DIALECTS[self.name])
+
+    def names(self, names):
+        """What a table must call columns of these names, where the engine does not allow them."""
+        bad = DIALECTS[self.name].bad_in_column
+        return {name: f"column {at}" for at, name in enumerate(names) if set(name) & set(bad)}
 
     def rows(self, sql):
         """Run any statement."""
@@ -88,7 +103,7 @@ class Engine:
             return self.types["zoned" if kind.tz else "timestamp"]
         if pa.types.is_integer(kind):
             return "BIGINT"
-        return self.types.get(str(kind), "TEXT")
+        return self.types.get(str(kind)) or self.types.get("text", "TEXT")
 
     def adapt(self, value):
         return value
@@ -100,6 +115,7 @@ class Engine:
 
 
 class SQLite(Engine):
+    has_singles = False
     loose_text = "TEXT COLLATE NOCASE"
     types = {
         "double": "REAL",
@@ -153,7 +169,7 @@ class Postgres(Engine):
     }
 
     def start(self):
-        psycopg = _module("psycopg")
+        psycopg = module("psycopg")
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         initdb, control = _program("initdb", *folders), _program("pg_ctl", *folders)
         user = {}
@@ -195,27 +211,25 @@ class MariaDB(Engine):
         "zoned": "TIMESTAMP(6) NULL",
     }
 
-    def start(self):
-        pymysql = _module("pymysql")
+    def initialise(self):
+        """Make the data folder, and give the command that serves it."""
         install, daemon = _program("mariadb-install-db"), _program("mariadbd", "/usr/sbin")
-        socket = self.folder / "socket"
         options = ["--no-defaults", f"--datadir={self.folder}/data", f"--user={getpass.getuser()}"]
         options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         plain_root = ["--auth-root-authentication-method=normal", "--skip-test-db"]
-        subprocess.run([install, *options, *plain_root], check=True, **quiet)
-        options += [f"--socket={socket}", "--skip-networking", "--character-set-server=utf8mb4"]
-        server = self.stack.enter_context(
-            subprocess.Popen([daemon, *options, "--default-time-zone=+05:30"], **quiet)
-        )
+        subprocess.run([install, *options, *plain_root], check=True, **QUIET)
+        return [daemon, *options]
+
+    def start(self):
+        pymysql, socket = module("pymysql"), self.folder / "socket"
+        options = [f"--socket={socket}", "--skip-networking", "--character-set-server=utf8mb4"]
+        server = subprocess.Popen([*self.initialise(), *options, "--default-time-zone=+05:30"], **QUIET)
+        self.stack.enter_context(server)
         self.stack.callback(server.kill)
-        deadline = time.monotonic() + START_SECONDS
-        while not socket.exists():
-            assert server.poll() is None and time.monotonic() < deadline, "MariaDB did not start"
-            time.sleep(0.05)
-        connection = pymysql.connect(unix_socket=str(socket), user="root", autocommit=True)
+        wait_until(socket.exists, server)
+        connection = pymysql.connect(unix_socket=str(socket), user="root", autocommit=True, local_infile=True)
         self.stack.callback(connection.close)
-        connection.query("CREATE DATABASE test")
+        connection.query("CREATE DATABASE test CHARACTER SET utf8mb4")
         connection.select_db("test")
         self.url = f"mysql://root@localhost/test?unix_socket={socket}"
         return connection
@@ -235,7 +249,7 @@ class MariaDB(Engine):
 
 class Spark(Engine):
     def start(self):
-        builder = _module("pyspark.sql").SparkSession.builder
+        builder = module("pyspark.sql").SparkSession.builder
         _program("java", Path(os.environ.get("JAVA_HOME", "/usr")) / "bin")
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         settings = {
@@ -265,7 +279,7 @@ class Spark(Engine):
 
 class ClickHouse(Engine):
     def start(self):
-        connection = self.stack.enter_context(closing(_module("chdb").connect(":memory:")))
+        connection = self.stack.enter_context(closing(module("chdb").connect(":memory:")))
         connection.query(f"SET session_timezone = '{ZONE}'")
         return connection
 
@@ -300,7 +314,15 @@ KINDS = {
 @pytest.fixture(scope="session")
 def engines():
     with ExitStack() as stack:
-        yield cache(lambda name: KINDS[name](name, stack))
+
+        @cache
+        def start(name):
+            if name in KINDS:
+                return KINDS[name](name, stack)
+            kind, dialect = import_module("outside_engines").KINDS[name]
+            return kind(dialect, stack)
+
+        yield start
 
 
 @pytest.fixture(params=KINDS)

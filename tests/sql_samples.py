@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 from rulekit.data.conform import conform
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Tree
+from rulekit.model.notation import PADDING, Notation
 from rulekit.model.ruleset import DEFAULT_ID, Condition, Figures, Rule, RuleSet
 from rulekit.model.scoring import decide
 
@@ -51,7 +53,7 @@ def deciding(ruleset, frame):
 class Sample:
     """Columns of every kind, with the values that tests cite and a table of rows on and beside them."""
 
-    def __init__(self, seed, rows=400):
+    def __init__(self, seed, rows=400, notations=False):
         self.random = rng = random.Random(seed)
         self.columns, self.cited, self.arrays, self.size = [], {}, {}, rows
         specials = [math.nan, math.inf, -math.inf]
@@ -113,6 +115,65 @@ class Sample:
         codes = Column("zip", "text", ("007", "7", "12", "n/a"))
         self.add(codes, None, [*codes.codes, "07", "12 ", "12.0"], pa.string())
         self.loose = ["Twins", "value", "answer", "zip"]
+        if notations:
+            self.add_notations()
+
+    def add_notations(self):
+        """Columns with a notation: as the text of a file, and as a table that was typed afterwards."""
+
+        def written(name, kind, thresholds, texts, typed=(), **notation):
+            column = Column(name, kind, notation=Notation(**notation))
+            self.add(column, thresholds, [*texts, "", " ", "N/A", "#DIV/0!"], pa.string())
+            if typed:
+                self.add(replace(column, name=f"{name} typed"), thresholds, typed, None)
+
+        texts = ["1.234,50", "2.500", "2,5", "-1.250 €", "€ 3,10", "(4,20)", "1 234,5", "\xa07,0\t", "-999"]
+        euros = {"decimal": ",", "currency": "€", "missing": ("-999",)}
+        written("amount", "number", [2.5, 1234.5, -5.0], texts, [2.5, 1234.5, 1.25, -999.0], **euros)
+        texts = ["$1,234", "-$5", "1,234,567.25", "12", "1e3", "Unknown", "$-2.50"]
+        dollars = {"decimal": ".", "currency": "$", "grouped": True, "missing": ("unknown",)}
+        written("income", "number", [12.0, 1233.0, -3.0], texts, **dollars)
+        texts = ["7%", "7.01 %", "0.7%", "-14.3%"]
+        written("rate", "number", [0.07, 0.007], texts, [0.07, 0.08], decimal=".", unit="%")
+        written("area", "integer", [30], ["30 m2", "31m2", "2 m2"], unit="m2")
+        scores = Column("score", "integer", notation=Notation(missing=("-999",)))
+        self.add(scores, [0], [-999, -998, 0, 1], pa.int64())
+
+        days = [date(1964, 2, 1), date(2024, 2, 1)]
+        texts = [
+            "01.02.24",
+            "2.2.2024",
+            "1/2/64",
+            "02/01/1964",
+            "31.12.26",
+            "01.01.27",
+            "2024-02-02",
+            "09.09.9999",
+        ]
+        short_years = {"date_order": "dmy", "last_year": 2026, "missing": ("09.09.9999",)}
+        written("born", "date", days, texts, [*days, date(2024, 2, 2), date(9999, 9, 9)], **short_years)
+        texts = [
+            "01/05/2024 9:30:00",
+            "1/5/2024 09:30:01",
+            "05/01/2024 00:00:00",
+            "2024-01-05T09:30:00+02:00",
+        ]
+        written("seen", "datetime", [datetime(2024, 1, 5, 9, 30)], texts, date_order="mdy")
+
+        names = ("İzmir", "Köln", "Οδός", "Москва Щёлково Южный", "gold")
+        cities = Column("city", "text", names, notation=Notation(missing=("Néant",)))
+        texts = [*names, *map(str.upper, names), "izmir", "Koln", "\u212aöln", "Ko\u0308ln", "οδόσ"]
+        self.add(
+            cities, None, [*texts, *(f"{pad}GOLD{pad}" for pad in PADDING), "NÉANT", "", " \t"], pa.string()
+        )
+        exact = Column("grade", "text", ("a", "B"), notation=Notation(exact=True, missing=("x",)))
+        self.add(exact, None, ["a", "A", "a ", "B", "X ", "", " "], pa.string())
+        self.loose += ["city", "grade"]
+
+        stars = Column("stars", "number", notation=Notation(precision="single"))
+        near = [0.2, 4.4, 0.3, float(np.float32(0.2)), float(np.float32(4.4)), 4.41]
+        self.add(stars, [0.2, 4.4], near, pa.float32())
+        self.add(replace(stars, name="stars as doubles"), [0.2, 4.4], near, pa.float64())
 
     def add(self, column, thresholds, values, kind):
         self.columns.append(column)
@@ -122,7 +183,7 @@ class Sample:
         cells += self.random.choices([None, *values], k=self.size - len(cells))
         self.random.shuffle(cells)
         self.arrays[column.name] = pa.array(
-            [float(c) if c is not None and pa.types.is_floating(kind) else c for c in cells], kind
+            [float(c) if c is not None and kind and pa.types.is_floating(kind) else c for c in cells], kind
         )
 
     @property
@@ -132,6 +193,12 @@ class Sample:
     @property
     def frame(self):
         return pd.DataFrame(self.table.to_pydict(), dtype=object)
+
+    def frame_in(self, engine):
+        """The rows as an engine holds them: one with no float32 has widened those."""
+        frame = self.frame
+        singles = [name for name, array in self.arrays.items() if array.type == pa.float32()]
+        return frame.astype(dict.fromkeys(singles, "float32")) if engine.has_singles else frame
 
     def every_test(self):
         """Each operator on each column and threshold, with and without missing values."""

@@ -18,9 +18,9 @@ Outputs = Annotated[
         "--output", metavar="NAME=OTHER", help="Rename an output, such as prediction=churn_flag. Repeatable."
     ),
 ]
-NameCase = Annotated[str, typer.Option(help="keep, upper or lower: for tables created without quoted names.")]
-KeepBlanks = Annotated[
-    bool, typer.Option("--keep-blanks", help="SQLite: '' in a text column is a value, not an empty cell.")
+NameCase = Annotated[
+    str | None,
+    typer.Option(help="keep, upper or lower. By default, plain names are upper in Oracle and Snowflake."),
 ]
 
 
@@ -39,7 +39,8 @@ def command(
     dialect: Annotated[
         str,
         typer.Option(
-            help="postgres, sqlite, duckdb, mysql, spark, clickhouse, sqlserver, oracle, snowflake, bigquery."
+            help="postgres, sqlite, duckdb, mysql, spark, clickhouse, trino, bigquery, sqlserver, "
+            "oracle or snowflake."
         ),
     ] = "postgres",
     table: Annotated[
@@ -53,11 +54,14 @@ def command(
         str, typer.Option(help="What a bare CASE gives: prediction, rule, confidence, name, note or action.")
     ] = "prediction",
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add an output per class.")] = False,
+    reasons: Annotated[
+        int,
+        typer.Option(metavar="N", help="Add the first N rules that match a row and conclude its outcome."),
+    ] = 0,
     column: Columns = None,
     output: Outputs = None,
-    name_case: NameCase = "keep",
+    name_case: NameCase = None,
     comments: Annotated[bool, typer.Option(help="Write the counts and gains above each rule.")] = True,
-    keep_blanks: KeepBlanks = False,
     out: Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")] = None,
 ) -> None:
     """Print the rules as SQL: a CASE expression, a SELECT, a view or a dbt model."""
@@ -75,11 +79,11 @@ def command(
         dbt=dbt,
         value=value,
         probabilities=probabilities,
+        reasons=reasons,
         columns=pairs("--column", column),
         outputs=pairs("--output", output),
         name_case=name_case,
         comments=comments,
-        keep_blanks=keep_blanks,
     )
     if out is None:
         print(sql, end="")

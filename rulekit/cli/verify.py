@@ -7,14 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from rulekit.cli.inputs import reading_options
-from rulekit.cli.sql import Columns, KeepBlanks, NameCase, Outputs, RuleFile, pairs
+from rulekit.cli.sql import Columns, NameCase, Outputs, RuleFile, pairs
 
 
 @reading_options
 def command(
     rules: RuleFile,
     data: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="Rows to load into an embedded engine.")
+        str | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="Rows to load into an embedded engine or, with --db, the file that the table came from.",
+        ),
     ] = None,
     db: Annotated[str | None, typer.Option(metavar="URL", help="The database, as a SQLAlchemy URL.")] = None,
     table: Annotated[str | None, typer.Option(help="The table or schema.table to read.")] = None,
@@ -26,8 +30,7 @@ def command(
     ] = None,
     column: Columns = None,
     output: Outputs = None,
-    name_case: NameCase = "keep",
-    keep_blanks: KeepBlanks = False,
+    name_case: NameCase = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -37,18 +40,20 @@ def command(
     from rulekit.errors import OptionError
     from rulekit.export.rulefile import load
 
-    if (data is None) == (db is None):
-        raise OptionError("Give either a file of rows, or --db with --table.")
+    if data is None and db is None:
+        raise OptionError("Give a file of rows, or --db with --table, or both to compare the two.")
+    if db is not None and is_url(data):
+        raise OptionError("Give the database once, with --db.")
     result = verify(
         load(rules),
-        db if data is None else data,
+        data if db is None else db,
         table,
         sql=sql,
+        file=None if db is None else data,
         dialect=dialect,
         columns=pairs("--column", column),
         outputs=pairs("--output", output),
         name_case=name_case,
-        keep_blanks=keep_blanks,
         **({} if data is None or is_url(data) else reading),
     )
     print(result)

@@ -13,12 +13,12 @@ An expression has three parts, and a renderer needs a function for each:
 
 import operator
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from rulekit.data.values import missing_values
 from rulekit.model.columns import Column, Value, ValueType
 from rulekit.model.notation import MARKERS, Notation, fold
 from rulekit.model.predicates import Predicate
@@ -55,7 +55,7 @@ class Cell:
             texts |= MARKERS
         elif not column.blank_is_category:
             texts.add("")
-        values = _as_stored(_missing_values(column), column)
+        values = _as_stored(missing_values(column), column)
         return cls(
             column.name, column.type, column.zoned, column.folds, column.notation, (*sorted(texts),), values
         )
@@ -137,44 +137,6 @@ def _as_stored(values: Sequence[Any], column: Column) -> tuple[Value, ...]:
     if column.notation.precision == "single":
         values = [*values, *(float(np.float32(value)) for value in values)]
     return tuple(dict.fromkeys(_as_read(value, column) for value in values))
-
-
-def _missing_values(column: Column) -> list[Value]:
-    values: list[Value] = []
-    for code in column.notation.missing if column.type in ("integer", "number") else ():
-        with suppress(ValueError):
-            values.append(float(code))
-    return values
-
-
-def lower(condition: Predicate, column: Column) -> Expression:
-    """A condition on a column as an expression."""
-    return Expression(Cell.of(column), _tests(condition, column), condition.passes_missing)
-
-
-def lower_all(conditions: Sequence[Predicate], column: Column) -> Expression:
-    """Conditions on one column that must all hold, such as the two ends of a range, as one expression."""
-    tests = [test for condition in conditions for test in _tests(condition, column)]
-    passes_missing = all(condition.passes_missing for condition in conditions)
-    if NO_VALUE in tests:
-        tests = [NO_VALUE]
-    return Expression(Cell.of(column), tuple(dict.fromkeys(tests)), passes_missing)
-
-
-def _tests(condition: Predicate, column: Column) -> tuple[Test, ...]:
-    if condition.op == "is missing":
-        return (NO_VALUE,)
-    if condition.op == "is not missing":
-        return ()
-    if condition.op == "in" or condition.op == "not in":
-        values = tuple(_as_read(value, column) for value in column.spelled(condition.values))
-        negated = condition.op == "not in"
-        return () if negated and not values else (Among(values, negated),)
-    assert condition.threshold is not None
-    comparison = Compare(condition.op, _as_read(condition.threshold, column))
-    # A special code passes neither <= nor >. Only those that the comparison would let through need naming.
-    codes = tuple(code for code in column.special if comparison.passes(code))
-    return (comparison, Among(codes, negated=True)) if codes else (comparison,)
 
 
 def _as_read(value: Any, column: Column) -> Value:

@@ -14,6 +14,7 @@ from rulekit.database.connect.drivers import (
     Postgres,
     Spark,
     SQLite,
+    Trino,
     engine_errors,
 )
 from rulekit.database.connect.urls import open_url, parse_url, secrets_of
@@ -28,6 +29,8 @@ _DATABASE_OF_DRIVER: dict[str | None, type[Database]] = {
     "psycopg2": Postgres,
     "pymysql": MySQL,
     "pyspark": Spark,
+    "trino": Trino,
+    "pyathena": Trino,
     "chdb": Chdb,
     "clickhouse_connect": ClickHouse,
     "clickhouse_sqlalchemy": ClickHouse,

@@ -15,6 +15,8 @@ DIALECT_OF_DRIVER = {
     "chdb": "clickhouse",
     "clickhouse_connect": "clickhouse",
     "clickhouse_sqlalchemy": "clickhouse",
+    "trino": "trino",
+    "pyathena": "trino",
     "oracledb": "oracle",
     "pymssql": "sqlserver",
     "snowflake": "snowflake",

@@ -26,6 +26,7 @@ class Database:
     # By the engine's type: how to fetch a column so that the driver hands over the value that is stored.
     lossless: ClassVar[Mapping[str, str]] = {}
     in_utc: ClassVar[Mapping[str, str]] = {}  # for instants that the driver would give on a local clock
+    singles: ClassVar[Sequence[str]] = ()  # the engine's names for float32
 
     def __init__(self, connection: Any, dialect: Dialect, secrets: Sequence[str] = ()) -> None:
         self.connection, self.dialect, self._secrets = connection, dialect, secrets
@@ -53,6 +54,9 @@ class Database:
         forms = [*(self.in_utc.items() if zoned else ()), *self.lossless.items()]
         found = (form for pattern, form in forms if re.search(pattern, engine_type))
         return next(found, "{x}").format(x=column)
+
+    def is_single(self, engine_type: str) -> bool:
+        return engine_type in self.singles
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -118,6 +122,7 @@ class SQLite(Database):
 class DuckDB(Database):
     lossless = {"hugeint|decimal|uuid|^time$": "{x}::VARCHAR", "^timestamp(tz| with )": "{x}::TIMESTAMP"}
     in_utc = {"^timestamp(tz| with )": "{x} AT TIME ZONE 'UTC'"}
+    singles = ("float",)
     VECTOR_ROWS = 2048
 
     def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
@@ -159,6 +164,7 @@ class DuckDB(Database):
 class Postgres(Database):
     lossless = {"^real$": "{x}::float8", "^character$": "{x}::text", "^timestamp with ": "{x}::timestamp"}
     in_utc = {"^timestamp with ": "{x} AT TIME ZONE 'UTC'"}
+    singles = ("real",)
     IDLE = 0
 
     def _cursor(self) -> Any:
@@ -204,6 +210,7 @@ class MySQL(Database):
         "^(timestamp|datetime)$": "TIMESTAMP '1970-01-01 00:00:00' "
         "+ INTERVAL UNIX_TIMESTAMP({x}) * 1000000 MICROSECOND"
     }
+    singles = ("float",)
     IN_TRANSACTION = 1568  # the error for changing a transaction that has begun
 
     def _cursor(self) -> Any:
@@ -234,6 +241,7 @@ class MySQL(Database):
 class Spark(Database):
     lossless = {"^timestamp$": "CAST({x} AS TIMESTAMP_NTZ)"}
     in_utc = {"^timestamp$": "timestampadd(MICROSECOND, unix_micros({x}), TIMESTAMP_NTZ '1970-01-01')"}
+    singles = ("float",)
 
     def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.connection.sql(sql).collect()]
@@ -247,9 +255,15 @@ class Spark(Database):
         return self.connection.sql(sql).dtypes
 
 
+class Trino(Database):
+    lossless = {"^real$": "CAST({x} AS DOUBLE)"}
+    singles = ("real",)
+
+
 class ClickHouse(Database):
     lossless = {"float32": "toFloat64({x})", "fixedstring|enum|uuid|datetime": "toString({x})"}
     in_utc = {"datetime": "toDateTime64({x}, 6, 'UTC')"}
+    singles = ("float32", "nullable(float32)")
 
     def _describe(self, sql: str) -> list[tuple[str, str]]:
         return [row[:2] for row in self._fetch(f"DESCRIBE ({sql})")]

@@ -5,10 +5,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from rulekit.data.spellings import PADDING
 from rulekit.database.connect.connection import connect
 from rulekit.database.connect.detect import is_spark_frame
 from rulekit.database.connect.drivers import Database, engine_errors
-from rulekit.database.connect.embedded import open_file
+from rulekit.database.connect.embedded import Attrs, open_table
 from rulekit.database.connect.table import File, SqlTable
 from rulekit.export.sql import quote_table
 from rulekit.model.columns import Column
@@ -17,7 +18,11 @@ from rulekit.model.columns import Column
 class OpenTable(NamedTuple):
     database: Database
     source: str  # a quoted name, or a query in brackets
-    padding: str | None = None  # of a text file: see data.spellings.PADDING
+    attrs: Attrs  # of a text file: what `read_table` would note of it, such as its notations
+
+    @property
+    def padding(self) -> str | None:
+        return self.attrs.get(PADDING)
 
 
 @contextmanager
@@ -26,16 +31,17 @@ def opened(
 ) -> Iterator[OpenTable]:
     """`known` gives a text file's types when rules are applied to it. The last, the target, may be absent."""
     with ExitStack() as stack:
-        connection, name, padding = table.connection, table.name, None
+        connection, name = table.connection, table.name
+        attrs: Attrs = {}
         if isinstance(connection, File):
-            (connection, padding), name = stack.enter_context(open_file(connection, known, progress)), "file"
+            (connection, attrs), name = stack.enter_context(open_table(connection, known, progress)), "file"
         elif is_spark_frame(connection):
             connection, name = connection.sparkSession, stack.enter_context(_view(connection))
         database = stack.enter_context(connect(connection))
         if name is None:  # the line break ends any comment
-            yield OpenTable(database, f"({str(table.query).strip().rstrip(';')}\n)")
+            yield OpenTable(database, f"({str(table.query).strip().rstrip(';')}\n)", attrs)
         else:
-            yield OpenTable(database, quote_table(name, database.dialect), padding)
+            yield OpenTable(database, quote_table(name, database.dialect), attrs)
 
 
 @contextmanager

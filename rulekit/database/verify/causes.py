@@ -93,13 +93,15 @@ def _explained(
         usual = f"the rules test {column.type} values, and the column's type is {engine_type}"
     elif column.categories is not None or condition.threshold is None:
         usual = "the values that it lists differ"
+        if column.type == "text":
+            usual += ", or letter case and padding are treated differently"
     elif engine_type in ("real", "float", "float32"):
-        usual = "its threshold differs, or is narrowed to the column's single precision"
+        usual = "its threshold differs, or the column's single precision moves a value across it"
     else:
         usual = "its threshold differs, or is rounded"
     where = f"{printable(rule.id)}, {clause_text([condition], column, 5)}, {verdict} only in SQL"
     for reason, chosen in (
-        ("a missing value (NULL, NaN or a blank) is treated differently", missing),
+        ("a missing value (NULL, NaN, a blank or a code for missing) is treated differently", missing),
         ("a category that learning never saw is treated differently, or matched loosely", new),
         (usual, ~missing & ~new),
     ):

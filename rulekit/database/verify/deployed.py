@@ -1,7 +1,7 @@
 """A deployed SQL file, read just far enough to run it as a subquery and to see which literals changed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from os import PathLike
@@ -13,6 +13,7 @@ from rulekit.errors import DataError
 from rulekit.export.sql import Dialect
 
 _COMMANDS = {"ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE"}
+_REFUSALS = {"NULL", "JSON_EXTRACT"}  # what follows THEN in an arm that only stops at unreadable text
 
 
 def read_sql(sql: str | PathLike[str]) -> str:
@@ -64,7 +65,8 @@ class Deployed:
     @property
     def last_value(self) -> str:
         """What a bare CASE gives when no rule matches."""
-        return self.tokens[-2 if self.tokens[-1].word == "END" else -1].text
+        ends = [at for at, token in enumerate(self.tokens) if token.word == "END"]
+        return self.tokens[ends[-1] - 1 if ends else -1].text
 
     def reading(self, table: str) -> str:
         """The query or expression alone, with `table` in the place of its own."""
@@ -83,20 +85,19 @@ class Deployed:
                 return None
             if depth == 1 and token.word == "WHEN":
                 start = token.start
-            elif depth == 1 and token.word == "THEN" and following.text != "json_extract":  # SQLite's refusal
+            elif depth == 1 and token.word == "THEN" and following.word not in _REFUSALS:
                 tests.append(self.sql[start : token.start])
         if not tests or len(tests) != len(values):
             return None
         arms = " ".join(f"{test} THEN {value}" for test, value in zip(tests, values, strict=True))
         return f"CASE {arms} ELSE {otherwise} END"
 
-    def alterations(self, fresh: str) -> list[str]:
-        """Where the conditions are those of `fresh` but for a value. No row need lie between the two."""
-        ours, theirs = (list(_conditions(tokens)) for tokens in (tokenize(fresh, self.dialect), self.tokens))
-        if len(ours) != len(theirs) or any(
-            a.kind != b.kind or (a.kind == "mark" and a.text != b.text)
-            for a, b in zip(ours, theirs, strict=True)
-        ):
+    def alterations(self, fresh: Iterable[str]) -> list[str]:
+        """Where the conditions are those of one of `fresh` but for a value. No row need lie between the two."""
+        theirs = list(_conditions(self.tokens))
+        candidates = (list(_conditions(tokenize(sql, self.dialect))) for sql in fresh)
+        ours = next((own for own in candidates if list(map(_shape, own)) == list(map(_shape, theirs))), None)
+        if ours is None:
             return []
         changed = [(a, b) for a, b in zip(ours, theirs, strict=True) if _value(a) != _value(b)]
         if sorted(_value(a) for a, _ in changed) == sorted(_value(b) for _, b in changed):
@@ -107,23 +108,45 @@ class Deployed:
         ]
 
     def _sources(self) -> list[Token]:
+        """The names after FROM, but for functions and the query's own WITH clauses."""
+        words = [token.word for token in self.tokens] + [""]
+        own = {"DUAL", *_with_names(words)}
         return [
             token
-            for before, token in zip(self.tokens, self.tokens[1:], strict=False)
-            if before.word == "FROM" and token.kind == "name" and token.word != "DUAL"
+            for at, token in enumerate(self.tokens[1:], 1)
+            if words[at - 1] == "FROM"
+            and token.kind == "name"
+            and token.word not in own
+            and words[at + 1] != "("
         ]
+
+
+def _with_names(words: Sequence[str]) -> Iterator[str]:
+    """The name in each `name AS (` and `name(columns) AS (`."""
+    opening = 0
+    for at, word in enumerate(words[:-1]):
+        if word == "(":
+            opening = at
+        elif word == "AS" and words[at + 1] == "(":
+            yield words[opening - 1 if words[at - 1] == ")" else at - 1]
 
 
 def _conditions(tokens: list[Token]) -> Iterator[Token]:
     """The tokens between WHEN and THEN, in each CASE that has no operand."""
-    searched = inside = False
+    open_cases: list[str] = []  # for each: "simple" if it has an operand, or else its latest keyword
     for token, following in zip(tokens, tokens[1:], strict=False):
         if token.word == "CASE":
-            searched = following.word == "WHEN"
-        elif token.word in ("WHEN", "THEN"):
-            inside = searched and token.word == "WHEN"
-        elif inside:
+            open_cases.append("CASE" if following.word == "WHEN" else "simple")
+        elif token.word == "END":
+            del open_cases[-1:]
+        elif token.word in ("WHEN", "THEN") and open_cases and open_cases[-1] != "simple":
+            open_cases[-1] = token.word
+        elif "WHEN" in open_cases:
             yield token
+
+
+def _shape(token: Token) -> str:
+    return token.text if token.kind == "mark" else token.kind
 
 
 def _value(token: Token) -> str:

@@ -29,13 +29,14 @@ class Verification:
     examples: list[Mismatch] = field(default_factory=list)  # one for each of the first few causes
     unseen: dict[str, Counter[Value]] = field(default_factory=dict)  # column -> the first categories -> rows
     unseen_rows: Counter[str] = field(default_factory=Counter)  # column -> rows, of all such categories
-    blanks: int = 0  # empty strings in SQLite's text columns, taken as missing on both sides
+    # For each table that was compared with the file it came from: how it differs, if it does.
+    differences: dict[str, list[str]] = field(default_factory=dict)
     alterations: list[str] = field(default_factory=list)  # values changed in a deployed file
     notes: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        return not self.mismatches and not self.alterations
+        return not (self.mismatches or self.alterations or any(self.differences.values()))
 
     def __bool__(self) -> bool:
         return self.ok
@@ -43,9 +44,16 @@ class Verification:
     def __repr__(self) -> str:
         count = f"{self.mismatches:,} mismatch{'' if self.mismatches == 1 else 'es'}"
         verdict = "OK" if self.ok else "FAILED"
-        lines = [
-            f"{verdict}: {count} between SQL and Python in {count_text(self.rows, 'row')} on {self.engine}."
-        ]
+        compared = f"{count} between SQL and Python in {count_text(self.rows, 'row')} on {self.engine}"
+        if any(self.differences.values()) and not self.mismatches:
+            compared = f"the table does not get the file's answers, although there are {compared}"
+        lines = [f"{verdict}: {compared}."]
+        for table, found in self.differences.items():
+            if found:
+                lines += ["", f"{table} differs from the file:", *(f"  {line}" for line in found[:LISTED])]
+                lines += _more(len(found))
+            else:
+                lines.append(f"{table} gives each rule as many rows as the file does.")
         if self.alterations:
             lines += ["", "The SQL was altered:", *(f"  {line}" for line in self.alterations[:LISTED])]
             lines += _more(len(self.alterations))
@@ -63,9 +71,6 @@ class Verification:
                 shown = ", ".join(f"{value_text(value)} ({rows:,})" for value, rows in counts.most_common(5))
                 more = " and others" if len(counts) > 5 else ""
                 lines.append(f"  {name}: {count_text(self.unseen_rows[name], 'row')}: {shown}{more}")
-        if self.blanks:
-            blanks = count_text(self.blanks, "empty string")
-            lines += ["", f"Took {blanks} in text columns as missing. To keep them as values: --keep-blanks."]
         if self.notes:
             lines += ["", *self.notes]
         return "\n".join(map(printable, lines))

@@ -1,29 +1,25 @@
 """Run the rules' SQL on real rows, and compare each row's outcome and rule with Python's."""
 
 import os
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from rulekit.data.conform import absent, as_frame, conform_series, named_columns
-from rulekit.data.encode import as_categories, encode_series
+from rulekit.data.conform import conform_series
 from rulekit.database.connect.connection import connect
-from rulekit.database.connect.drivers import BATCH_ROWS, Database, engine_errors
 from rulekit.database.connect.urls import URL_FORMS, is_url
+from rulekit.database.verify import embedded
 from rulekit.database.verify.deployed import declared_dialect, read_sql
 from rulekit.database.verify.result import Verification
 from rulekit.database.verify.table import EMBEDDED, Comparison
+from rulekit.database.verify.tally import Tally, differences
 from rulekit.errors import DatabaseError, DataError, OptionError
-from rulekit.export.sql import find_dialect, quote_name, to_sql
+from rulekit.export.sql import find_dialect, to_sql
 from rulekit.export.sql.names import column_names
-from rulekit.io.read import read_batches
-from rulekit.model.columns import Column, format_value
+from rulekit.model.columns import Column
 from rulekit.model.ruleset import RuleSet
+from rulekit.model.scoring import decide
 
 
 def verify(
@@ -32,11 +28,11 @@ def verify(
     table: str | Sequence[str] | None = None,
     *,
     sql: str | os.PathLike[str] | None = None,
+    file: Any = None,
     dialect: str | None = None,
     columns: Mapping[str, str] | None = None,
     outputs: Mapping[str, str] | None = None,
-    name_case: str = "keep",
-    keep_blanks: bool = False,
+    name_case: str | None = None,
     **reading: Any,
 ) -> Verification:
     """Check that SQL and Python agree on every row. It only reads, a batch at a time.
@@ -44,21 +40,27 @@ def verify(
     source   a database URL, an open connection or a SparkSession, with `table`; or a file or a frame,
              which is loaded into an embedded engine
     sql      a deployed SQL file, or its text, to run in place of freshly written SQL
+    file     the file or frame that the database's table was loaded from: the two must get the same answers
     dialect  the embedded engine (duckdb or sqlite), or the engine behind a connection that does not tell
 
-    `columns`, `outputs`, `name_case` and `keep_blanks` are those of `to_sql`; the rest go to `read_table`.
+    `columns`, `outputs` and `name_case` are those of `to_sql`; the rest go to `read_table`.
     """
     text = None if sql is None else read_sql(sql)
-    options = {"columns": columns, "name_case": name_case, "keep_blanks": keep_blanks}
+    options = {"columns": columns, "name_case": name_case}
     holds_rows = _holds_rows(source, table)
-    if reading and not (holds_rows and isinstance(source, str | os.PathLike)):
+    if holds_rows and file is not None:
+        raise OptionError("file is compared with a table in a database. Give the database as the source.")
+    if reading and not isinstance(source if holds_rows else file, str | os.PathLike):
         raise OptionError(f"verify has no option {next(iter(reading))!r}, unless it is reading a file.")
     if holds_rows:
         result = _verify_rows(ruleset, source, table, text, dialect, outputs, options, reading)
     else:
         with connect(source, dialect) as database:
             result = Verification(database.dialect.title)
-            Comparison(ruleset, database, table, text, outputs, options, result).run()
+            tally = None if file is None else Tally(ruleset)
+            Comparison(ruleset, database, table, text, outputs, options, result, tally).run()
+        if tally:
+            result.differences["The table"] = list(differences(_file_tally(ruleset, file, reading), tally))
     if not result.rows:
         raise DataError("There are no rows to verify on. Name a table or file that has some.")
     return result
@@ -87,8 +89,6 @@ def _verify_rows(
     options: dict[str, Any],
     reading: Mapping[str, Any],
 ) -> Verification:
-    import duckdb
-
     asked = find_dialect(dialect or declared_dialect(text or "") or "duckdb").name
     if asked not in EMBEDDED:
         raise OptionError(
@@ -102,59 +102,47 @@ def _verify_rows(
     wanted = {names[c.name]: replace(c, name=mapped.get(c.name, c.name)) for c in ruleset.used_columns}
     name = table if isinstance(table, str) and "." not in table else "data"
     result = Verification(f"embedded {find_dialect(engine).title}")
-    connection: Any = duckdb.connect() if engine == "duckdb" else sqlite3.connect(":memory:")
-    with closing(connection), connect(connection) as database:
+    tally = Tally(ruleset) if wanted and embedded.has_loader(source) else None
+    compare = partial(Comparison, ruleset, table=[name], text=text, outputs=outputs, options=options)
+    with embedded.empty_database(engine) as database:
         comparison = None
-        for frame in _batches(source, wanted, reading):
-            with engine_errors(f"The rows could not be loaded into {engine}", ()):
-                if engine == "duckdb":
-                    _load_duckdb(database, name, frame)
-                else:
-                    frame.to_sql(name, connection, index=False, if_exists="replace")
-            comparison = comparison or Comparison(ruleset, database, [name], text, outputs, options, result)
+        for batch in embedded.batches(source, wanted, reading):
+            embedded.load_typed(database, name, batch, wanted)
+            comparison = comparison or compare(database, result=result, tally=tally)
             comparison.run()
+    if tally and result.rows and result.ok:
+        _try_own_loader(source, engine, name, wanted, compare, tally, result)
     return result
 
 
-def _load_duckdb(database: Database, table: str, frame: pd.DataFrame) -> None:
-    """DuckDB would guess the type of a column of objects, and guess wrongly where all are missing."""
-    is_text = {quote_name(name, database.dialect): frame[name].dtype == object for name in frame.columns}
-    items = [f"CAST({name} AS VARCHAR) AS {name}" if text else name for name, text in is_text.items()]
-    database.connection.register("rulekit_rows", frame).execute(
-        f"CREATE OR REPLACE TEMP VIEW {quote_name(table, database.dialect)} AS "
-        f"SELECT {', '.join(items)} FROM rulekit_rows"
-    )
+def _try_own_loader(
+    path: Any,
+    engine: str,
+    table: str,
+    wanted: Mapping[str, Column],
+    compare: Callable[..., Comparison],
+    file_tally: Tally,
+    result: Verification,
+) -> None:
+    """People load a file with the engine's defaults, and those have their own way of reading it."""
+    with embedded.empty_database(engine) as database:
+        try:
+            embedded.load_raw(database, table, path, wanted)
+        except (DatabaseError, DataError) as error:  # the user will meet this too, so it misleads nobody
+            result.notes.append(f"The file was not tried as {embedded.LOADERS[engine]} loads it. {error}")
+            return
+        loaded, tally = Verification(result.engine), Tally(file_tally.ruleset)
+        try:
+            compare(database, result=loaded, tally=tally).run()
+            found = [*differences(file_tally, tally), *loaded.causes]
+        except (DatabaseError, DataError) as error:
+            found = [f"the query stops. {error}"]
+    result.differences[f"The table that {embedded.LOADERS[engine]} makes"] = found
 
 
-def _batches(source: Any, wanted: Mapping[str, Column], reading: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
-    """The columns in use, under the names that the SQL has for them."""
-    if isinstance(source, str | os.PathLike):
-        frames = read_batches(source, list(wanted.values()), **reading)
-    else:
-        frames = iter([as_frame(source)])
-    for frame in frames:
-        for start in range(0, len(frame), BATCH_ROWS):
-            rows = frame.iloc[start : start + BATCH_ROWS]
-            present = named_columns(rows)
-            typed = {"rulekit_row": pd.Series(range(len(rows)))}  # a table needs at least one column
-            for name, column in wanted.items():
-                if column.name not in present:
-                    raise absent(column.name, present)
-                typed[name] = _typed(column, present[column.name])
-            yield pd.DataFrame(typed)
-
-
-def _typed(column: Column, series: pd.Series) -> pd.Series:
-    """A column in the type that the rules give it, as a well-made table would hold it."""
-    if column.type == "text":
-        found, codes, _ = as_categories(encode_series(column.name, series))
-        texts = np.array([*map(format_value, found.categories or ()), None], object)
-        return pd.Series(texts[codes], dtype=object)
-    _, values, missing = conform_series(replace(column, categories=None, spellings={}), series)
-    if column.type in ("date", "datetime"):
-        unit = "D" if column.type == "date" else "us"
-        typed = pd.Series(values.astype(f"datetime64[{unit}]").astype("datetime64[us]"))
-        typed = typed.dt.tz_localize("UTC") if column.zoned else typed
-    else:
-        typed = pd.Series(values, dtype="Int64" if values.dtype.kind == "i" else "float64")
-    return typed if missing is None else typed.mask(missing)
+def _file_tally(ruleset: RuleSet, file: Any, reading: Mapping[str, Any]) -> Tally:
+    tally, wanted = Tally(ruleset), {column.name: column for column in ruleset.used_columns}
+    for batch in embedded.batches(file, wanted, reading):
+        vectors = {name: conform_series(column, batch[name]) for name, column in wanted.items()}
+        tally.add(vectors, decide(ruleset.rules, vectors, len(batch["rulekit_row"])))
+    return tally

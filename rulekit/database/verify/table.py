@@ -15,16 +15,20 @@ from rulekit.database.connect.drivers import BATCH_ROWS, Database
 from rulekit.database.verify.causes import UNKNOWN, causes
 from rulekit.database.verify.deployed import Deployed, declared_dialect
 from rulekit.database.verify.result import Mismatch, Verification
+from rulekit.database.verify.tally import Tally
 from rulekit.errors import DatabaseError, DataError, OptionError, suggest
-from rulekit.export.sql import Operand, find_dialect, literal, quote_name, quote_table, to_sql
+from rulekit.export.sql import find_dialect, literal, quote_name, quote_table, to_sql
 from rulekit.export.sql.names import cased, column_names, identity, output_names
-from rulekit.export.sql.statements import in_order, output_values
+from rulekit.export.sql.outputs import output_values
+from rulekit.export.sql.statements import in_order
 from rulekit.export.wording import count_text
-from rulekit.model.columns import Vector
+from rulekit.model.columns import Column, Vector
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.scoring import decide
 
 EMBEDDED = {"duckdb": "duckdb", "sqlite": "sqlite", "postgres": "duckdb"}  # DuckDB reads PostgreSQL's syntax
+# The forms of SQL whose conditions differ, as options of to_sql.
+_FORMS: tuple[dict[str, Any], ...] = ({}, {"table": "t"}, {"table": "t", "reasons": 2})
 KEPT_EXAMPLES = 50
 KEPT_CATEGORIES = 1000  # per column, so that memory does not follow the rows
 
@@ -40,6 +44,7 @@ class Comparison:
     outputs: Mapping[str, str] | None
     options: dict[str, Any]
     result: Verification
+    tally: Tally | None = None  # of Python's answers
 
     def __post_init__(self) -> None:
         ruleset, dialect = self.ruleset, self.database.dialect
@@ -47,21 +52,14 @@ class Comparison:
         self.names = column_names(ruleset, dialect, self.options["columns"], self.options["name_case"])
         self.source = self._source()
         self.present = self.database.column_types(self.source)
-        self.operands = [
-            Operand(
-                column,
-                f"s.{quote_name(self.names[column.name], dialect)}",
-                dialect,
-                self.options["keep_blanks"],
-            )
-            for column in ruleset.used_columns
-        ]
         self.types = {column.name: self._type_of(column.name) for column in ruleset.used_columns}
+        if self.tally:
+            self.tally.types = self.types
         self.relation, self.answers = self._deployed(self.deployed) if self.deployed else self._fresh()
 
     def _source(self) -> str:
         if self.table is not None:
-            table = cased(self.table, self.options["name_case"])
+            table = cased(self.table, self.database.dialect, self.options["name_case"])
             return quote_table(table, self.database.dialect)
         if self.deployed and self.deployed.table and not self.deployed.table.startswith("{{"):
             return self.deployed.table
@@ -79,9 +77,8 @@ class Comparison:
 
     def _output_names(self, taken: Sequence[str] = ()) -> dict[str, str]:
         keys = output_values(self.ruleset)
-        outputs = {
-            key: name for key, name in (self.outputs or {}).items() if not key.startswith("probability_")
-        }
+        uncompared = ("probability_", "reason_")
+        outputs = {key: name for key, name in (self.outputs or {}).items() if not key.startswith(uncompared)}
         columns = [*self.names.values(), *taken]
         return output_names(keys, self.database.dialect, outputs, columns, self.options["name_case"])
 
@@ -105,7 +102,9 @@ class Comparison:
                 f"The SQL is in the {written_in.name} dialect, and the engine is {dialect.title}. "
                 f"Write it with --dialect {dialect.name}."
             )
-        self.result.alterations = deployed.alterations(to_sql(ruleset, written_in, **self.options))
+        self.result.alterations = deployed.alterations(
+            to_sql(ruleset, written_in, comments=False, **form, **self.options) for form in _FORMS
+        )
         sql = deployed.reading(self.source)
         if not deployed.is_query:
             gives_ids = deployed.last_value == literal(ruleset.default.id, dialect)
@@ -142,10 +141,7 @@ class Comparison:
 
     def run(self) -> None:
         database, before = self.database, self.result.rows
-        inputs = [
-            database.exactly(operand.sql, self.types[operand.column.name], operand.column.zoned)
-            for operand in self.operands
-        ]
+        inputs = [self._fetching(column) for column in self.ruleset.used_columns]
         items = ", ".join(
             f"{sql} AS rulekit_{at}" for at, sql in enumerate([*inputs, *self.answers.values()])
         )
@@ -158,21 +154,32 @@ class Comparison:
             if (returned := self.result.rows - before) != stored:
                 self.result.notes.append(f"The SQL returned {count_text(returned, 'row')} of {stored:,}.")
 
+    def _fetching(self, column: Column) -> str:
+        sql, engine_type = (
+            f"s.{quote_name(self.names[column.name], self.database.dialect)}",
+            self.types[column.name],
+        )
+        if engine_type == "character" and any(str(text).endswith(" ") for text in column.codes):
+            return sql  # with the padding of CHAR(n), since that is how learning met it
+        return self.database.exactly(sql, engine_type, column.zoned)
+
     def _compare(self, frame: pd.DataFrame, answers: pd.DataFrame) -> None:
         ruleset, result = self.ruleset, self.result
         rules = ruleset.all_rules
         frame = frame.copy()
         types = dict(self.types)
-        for operand in self.operands if self.database.dialect.untyped else ():
-            name = operand.column.name
-            types[name] = pd.api.types.infer_dtype(frame[name])
-            if operand.column.type == "text" and operand.blank_is_missing:
-                blank = frame[name] == ""
-                frame[name] = frame[name].mask(blank)
-                result.blanks += int(blank.sum())
+        for name in types:
+            if self.database.dialect.untyped:
+                types[name] = pd.api.types.infer_dtype(frame[name])
+            elif self.database.is_single(
+                types[name]
+            ):  # drivers widen a float32, and it has a meaning of its own
+                frame[name] = frame[name].to_numpy(np.float32, na_value=np.nan)
         vectors = conform(frame, ruleset.used_columns)
         self._count_new_categories(frame, vectors)
         ours = decide(ruleset.rules, vectors, len(frame))
+        if self.tally:
+            self.tally.add(vectors, ours)
         differs = np.zeros(len(frame), bool)
         if "prediction" in answers:
             outcomes = np.array([ruleset.target.codes[rule.outcome] for rule in rules])

@@ -1,75 +1,21 @@
-"""What differs between engines, as one record each. In a template, {x} is a column and {v} a value."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from math import inf, nan
-from typing import Literal
+"""The dialects. `dialect.Dialect` says what each field means."""
 
 from rulekit.errors import ExportError, suggest
+from rulekit.export.sql.dialect import Dialect
 
-# Ways to evaluate the CASE once and look the other outputs up from its rule id. None is a join
-# with a second table, so none disturbs the order of the rows.
-_OPENING = "SELECT\n  t.*,\n{outputs}\nFROM {table} t\n"
-_LATERAL = _OPENING + "CROSS JOIN LATERAL (SELECT\n{case} AS rule_id\n) r"
-_APPLY = _OPENING + "CROSS APPLY (SELECT\n{case} AS rule_id\n%s) r"
-_NESTED = (
-    "SELECT\n  r.* %s (rulekit_rule_id),\n{outputs}\n"
-    "FROM (SELECT t.*,\n{case} AS rulekit_rule_id\nFROM {table} t) r"
+_APPLY = "CROSS APPLY (SELECT\n{items}\n%s) {alias}"
+_TRUTH = (
+    "CASE WHEN %s IN ('true', 't', 'yes', 'y', '1', '1.0') THEN 1 "
+    "WHEN %s IN ('false', 'f', 'no', 'n', '0', '0.0') THEN 0 END"
 )
+_ESCAPED_PADDING = r"' \t\r\n\u00a0\u3000'"
+_JOINED_PADDING = r"E' \t\r\n' || chr(160) || chr(12288)"
+_MYSQL_PADDING = "CHAR(32, 9, 13, 10, 0xC2A0, 0xE38080 USING utf8mb4)"
+# Its own conversion of a long decimal can be a step off. That of the decimal's text is not.
+_CLICKHOUSE_NUMBER = "if(match(toTypeName({x}), 'Decimal'), toFloat64(toString({x})), toFloat64({x}))"
+_SQLSERVER_TEXT = "CAST({x} AS NVARCHAR(MAX))"
 # SQLite's date functions round to milliseconds, so the fraction is taken off and put back as text.
 _FRACTION = " || substr(printf('%.6f', CAST('0' || substr({x}, 20, 7) AS REAL)), 2)"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Dialect:
-    name: str
-    title: str
-
-    # Names
-    quotes: str = '""'
-    name_escapes: Mapping[str, str] = field(default_factory=dict)  # by default the closing quote is doubled
-    bad_name: tuple[str, str] | None = None  # a pattern that no name may hold, and the reason
-    name_bytes: int | None = None  # the engine cuts longer names, so two of them can become one
-    name_case_matters: bool = False
-
-    # Literals
-    escapes: Literal["concatenate", "backslash", "hex"] = "concatenate"
-    awkward: str = ""  # characters, besides controls, that the engine or its usual client would act on
-    character: str = "CHR({v})"  # how `escapes` writes one code point
-    concatenate: str = " || "
-    text_prefix: str = ""
-    empty_is_null: bool = False
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
-    double: str = "{v}e0"  # without the exponent most engines read a decimal
-    infinity: str | None = "CAST('{v}' AS DOUBLE)"
-    rounds_twice: bool = False  # the parser can be one step off on a decimal that is almost a tie
-    date_literal: str = "DATE '{v}'"
-    datetime_literal: str = "TIMESTAMP '{v}'"
-    zoned_literal: str = "TIMESTAMP '{v}+00:00'"
-
-    # A column as it is compared, by the type that the rules give it
-    text: str
-    text_item: str = "{v}"  # the other side of that comparison
-    boolean: str = "CAST({x} AS BOOLEAN)"
-    integer: str = "{x}"
-    number: str = "CAST({x} AS DOUBLE)"
-    date: str = "CAST({x} AS DATE)"
-    datetime: str = "CAST({x} AS TIMESTAMP)"
-    zoned: str = "CAST({x} AS TIMESTAMP)"
-    zoned_as_seconds: bool = False  # `zoned` gives seconds since 1970
-    bound: str | None = None  # a threshold that converts the column by itself, so that it needs no cast
-
-    # Guards
-    nan: tuple[str, str] | None = None  # a value in a number column is not a number, and is one
-    nan_compares_as: float = inf
-    makes_booleans: bool = False  # a loader may have turned words such as Yes and No into booleans
-    code_item: str | None = "{v}"  # a code such as '007' that equals that text exactly, and the number 7
-    untyped: bool = False  # any column can hold text, and an empty cell of an imported file is ''
-    list_limit: float = inf
-
-    # Statements
-    select: str = _LATERAL
-    rule_id: str = "r.rule_id"
 
 
 _ALL = (
@@ -88,8 +34,18 @@ _ALL = (
         date="{x}::date",
         datetime="{x}::timestamp",
         zoned="{x}::timestamptz",
-        nan=("{x} = 'NaN'::float8", "{x} <> 'NaN'::float8"),
+        nan="NULLIF({v}, 'NaN')",
+        printed="CASE WHEN pg_typeof({x}) = pg_typeof(0::real) THEN {x}::text::float8 ELSE {v} END",
+        is_text="pg_typeof({x}) IN ('text', 'varchar', 'bpchar')",
+        trim=f"trim({{x}}, {_JOINED_PADDING})",
+        lower_misses="all but ASCII",
+        translate="translate({x}, {v}, {w})",
+        slow_fold=True,
+        matches="{x} ~ {v}",
+        substitute="regexp_replace({x}, {v}, '', 'g')",
+        number_of_text="CAST({x} AS float8)",
         makes_booleans=True,
+        reading_step="CROSS JOIN LATERAL (SELECT\n{items}\nOFFSET 0) {alias}",
     ),
     Dialect(
         name="sqlite",
@@ -104,19 +60,22 @@ _ALL = (
         datetime_literal="'{v}'",
         zoned_literal="'{v}'",
         text="CAST({x} AS TEXT) COLLATE BINARY",
-        boolean="iif(lower({x}) IN ('1', '1.0', 'true'), 1, "
-        "iif(lower({x}) IN ('0', '0.0', 'false'), 0, NULL))",
-        # Text that is not a number stays text. It sorts above all numbers, as NaN does elsewhere.
-        integer="iif(CAST({x} AS NUMERIC) = {x}, CAST({x} AS NUMERIC), {x})",
-        number="iif(CAST({x} AS NUMERIC) = {x}, CAST({x} AS REAL), {x})",
-        bound="CAST({v} AS NUMERIC)",
-        nan=("CAST({x} AS NUMERIC) <> {x}", "CAST({x} AS NUMERIC) = {x}"),
+        boolean=_TRUTH % (("lower(trim({x}))",) * 2),
+        integer="iif(CAST({x} AS NUMERIC) = {x}, CAST({x} AS NUMERIC), NULL)",
+        number="iif(CAST({x} AS NUMERIC) = {x}, CAST({x} AS REAL), NULL)",
         date="date(substr({x}, 1, 10))",
         datetime="datetime(substr({x}, 1, 19))" + _FRACTION,
         zoned="datetime(substr({x}, 1, 19) || ltrim(substr({x}, 20), '.0123456789'))" + _FRACTION,
+        is_text="typeof({x}) = 'text'",
+        trim="trim({x}, char(32, 9, 13, 10, 160, 12288))",
+        lower_misses="all but ASCII",
+        matches=None,
+        starts_as_iso="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND datetime({x}) IS NOT NULL",
+        number_of_text="CAST({x} AS REAL)",
+        stop="json_extract('0', {v} || {x})",  # it has no function for errors, but quotes a bad JSON path
         untyped=True,
-        select=_OPENING + "CROSS JOIN json_each(json_array(\n{case}\n)) r",
-        rule_id="r.value",
+        step="CROSS JOIN json_each(json_array(\n{x}\n)) {alias}",
+        step_value="value",
     ),
     Dialect(
         name="duckdb",
@@ -128,10 +87,22 @@ _ALL = (
         date="{x}::DATE",
         datetime="{x}::TIMESTAMP",
         zoned="{x}::TIMESTAMPTZ",
-        nan=("isnan({x})", "NOT isnan({x})"),
+        lenient={
+            "number": "TRY_CAST({x} AS DOUBLE)",
+            "boolean": "TRY_CAST({x} AS BOOLEAN)",
+            "date": "TRY_CAST({x} AS DATE)",
+            "datetime": "TRY_CAST({x} AS TIMESTAMP)",
+            "zoned": "TRY_CAST({x} AS TIMESTAMPTZ)",
+        },
+        nan="NULLIF({v}, 'NaN')",
+        printed="if(typeof({x}) = 'FLOAT', {x}::VARCHAR::DOUBLE, {v})",
+        is_text="typeof({x}) = 'VARCHAR'",
+        trim=f"trim({{x}}, {_JOINED_PADDING})",
+        matches="regexp_matches({x}, {v})",
+        substitute="regexp_replace({x}, {v}, '', 'g')",
+        stop="error({v} || {x})",
         makes_booleans=True,
-        select=_NESTED % "EXCLUDE",
-        rule_id="r.rulekit_rule_id",
+        exclude="EXCLUDE",
     ),
     Dialect(
         name="mysql",
@@ -142,17 +113,31 @@ _ALL = (
         awkward="\\",  # NO_BACKSLASH_ESCAPES changes its meaning
         infinity=None,
         zoned_literal="TIMESTAMP '{v}'",
-        text="CAST(CONVERT({x} USING utf8mb4) AS BINARY)",  # the _bin collations ignore trailing spaces
-        boolean="({x} = TRUE OR LOWER({x}) = 'true')",
+        concatenate=None,
+        text="CONVERT({x} USING utf8mb4)",
+        key="CAST({x} AS BINARY)",  # the _bin collations ignore trailing spaces
+        boolean="({x} + 0)",
         datetime="CAST({x} AS DATETIME(6))",
         zoned="UNIX_TIMESTAMP({x})",
         zoned_as_seconds=True,
-        # It has no NaN, but where numbers are kept as text it reads a blank or NA as 0.
-        nan=("{x} NOT REGEXP '[0-9]'", "{x} REGEXP '[0-9]'"),
-        nan_compares_as=0,
-        code_item="_binary{v} COLLATE `binary`",
-        select=_OPENING + "CROSS JOIN JSON_TABLE(JSON_ARRAY(\n{case}\n), "
-        "'$[*]' COLUMNS (rule_id TEXT CHARACTER SET utf8mb4 PATH '$')) r",
+        lenient={
+            "number": "IF({x} REGEXP '^[^#]*[0-9]', CAST({x} AS DOUBLE), NULL)",  # a cast makes 0 of n/a
+            "boolean": f"IF(CHARSET({{x}}) = 'binary', {{x}} + 0, {_TRUTH % (('LOWER(TRIM({x}))',) * 2)})",
+            "date": "CAST({x} AS DATE)",
+            "datetime": "CAST({x} AS DATETIME(6))",
+        },
+        is_single="CONCAT({x}) + 0 <> {x}",  # it tells no column's type, but only a FLOAT's text loses digits
+        is_text="CHARSET({x}) <> 'binary'",
+        trim=f"REGEXP_REPLACE({{x}}, REPLACE('^[_]+|[_]+$', '_', {_MYSQL_PADDING}), '')",
+        lower_misses="all but ASCII",  # MariaDB's usual collation knows only the letters of Unicode 3
+        matches="{x} REGEXP CONCAT('(?-i)', {v})",
+        reads_offsets=False,
+        bad_date_is_null=True,
+        stop="EXP(710 + LENGTH(CONCAT({v}, {x})))",  # it has no function for errors, but quotes an overflow
+        text_output="CONVERT({x} USING utf8mb4)",  # or comparing it under another collation is an error
+        step="CROSS JOIN JSON_TABLE(JSON_ARRAY(\n{x}\n), "
+        "'$[*]' COLUMNS (value TEXT CHARACTER SET utf8mb4 PATH '$')) {alias}",
+        step_value="value",
     ),
     Dialect(
         name="spark",
@@ -165,9 +150,23 @@ _ALL = (
         datetime_literal="TIMESTAMP_NTZ '{v}'",
         text="CAST({x} AS STRING) COLLATE UTF8_BINARY",
         datetime="CAST({x} AS TIMESTAMP_NTZ)",
-        nan=("isnan({x})", "NOT isnan({x})"),
-        select=_NESTED % "EXCEPT",
-        rule_id="r.rulekit_rule_id",
+        lenient={
+            "number": "try_cast({x} AS DOUBLE)",
+            "boolean": "try_cast({x} AS BOOLEAN)",
+            "date": "try_cast({x} AS DATE)",
+            "datetime": "try_cast({x} AS TIMESTAMP_NTZ)",
+            "zoned": "try_cast({x} AS TIMESTAMP)",
+        },
+        nan="nanvl({v}, NULL)",
+        printed="if(typeof({x}) = 'float', CAST(CAST({x} AS STRING) AS DOUBLE), {v})",
+        is_text="startswith(typeof({x}), 'string')",
+        trim=f"btrim({{x}}, {_ESCAPED_PADDING})",
+        lower_misses="dotted I",
+        matches="{x} RLIKE {v}",
+        bad_date_is_null=True,  # outside ANSI mode
+        stop="raise_error({v} || {x})",
+        scientific_from=1e7,
+        exclude="EXCEPT",
     ),
     Dialect(
         name="clickhouse",
@@ -183,15 +182,23 @@ _ALL = (
         zoned_literal="toDateTime64('{v}', 6, 'UTC')",
         text="toString({x})",
         boolean="toBool({x})",
-        # Its own conversion of a long decimal can be a step off. That of the decimal's text is not.
-        number="if(match(toTypeName({x}), 'Decimal'), toFloat64(toString({x})), toFloat64({x}))",
+        number=_CLICKHOUSE_NUMBER,
         date="toDate32({x})",
         datetime="toDateTime64(toString({x}), 6, 'UTC')",  # every time has a zone here: read its clock
         zoned="toDateTime64({x}, 6, 'UTC')",
-        nan=("isNaN(toFloat64({x}))", "NOT isNaN(toFloat64({x}))"),
-        nan_compares_as=nan,
-        select=_NESTED % "EXCEPT",
-        rule_id="r.rulekit_rule_id",
+        # Its casts give NULL for bad text if the column is Nullable.
+        lenient={"number": _CLICKHOUSE_NUMBER, "boolean": "toBool({x})"},
+        nan="if(isNaN(toFloat64({x})), NULL, {v})",
+        printed="if(match(toTypeName({x}), 'Decimal|Float32'), toFloat64(toString({x})), toFloat64({x}))",
+        is_text="match(toTypeName({x}), 'String')",
+        trim=r"replaceRegexpAll({x}, replaceAll('^[_]+|[_]+$', '_', ' \t\r\n\xc2\xa0\xe3\x80\x80'), '')",
+        lower_misses="all but ASCII",
+        matches="match({x}, {v})",
+        substitute="replaceRegexpAll({x}, {v}, '')",
+        number_of_text="toFloat64({x})",
+        reads_offsets=False,
+        stop="toString(throwIf({x} != '', {v}))",
+        exclude="EXCEPT",
     ),
     Dialect(
         name="sqlserver",
@@ -207,58 +214,95 @@ _ALL = (
         date_literal="CAST('{v}' AS DATE)",
         datetime_literal="CAST('{v}' AS DATETIME2)",
         zoned_literal="CAST('{v} +00:00' AS DATETIMEOFFSET)",
-        # = ignores trailing spaces under every collation.
-        text="CAST(CAST({x} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
+        text=_SQLSERVER_TEXT + " COLLATE Latin1_General_100_BIN2",
+        key="CAST({x} AS VARBINARY(MAX))",  # = ignores trailing spaces under every collation
         text_item="CAST({v} AS VARBINARY(MAX))",
         boolean="CAST({x} AS BIT)",
         number="CAST({x} AS FLOAT)",
-        datetime="CAST({x} AS DATETIME2)",
+        # By its text, since a DATETIME of .003 would be cast to .0033333.
+        datetime="CAST(CONVERT(VARCHAR(40), {x}, 121) AS DATETIME2(6))",
         zoned="CAST({x} AS DATETIMEOFFSET)",
-        code_item=None,
-        select=_APPLY % "",
+        # A cast makes 0 of a blank, or 1 January 1900.
+        lenient={
+            kind: f"IIF(TRIM({_SQLSERVER_TEXT}) IN ('', '-', '.'), NULL, {cast})"
+            for kind, cast in {
+                "number": "TRY_CAST({x} AS FLOAT)",
+                "boolean": "TRY_CAST({x} AS BIT)",
+                "date": "TRY_CAST({x} AS DATE)",
+                "datetime": "TRY_CAST(CONVERT(VARCHAR(40), {x}, 121) AS DATETIME2(6))",
+                "zoned": "TRY_CAST({x} AS DATETIMEOFFSET)",
+            }.items()
+        },
+        is_single="DATALENGTH({x}) = 4",
+        # Text alone is stored as the bytes of its own cast to text.
+        is_text="CAST({x} AS VARBINARY(MAX)) IN (CAST(CAST({x} AS VARCHAR(MAX)) AS VARBINARY(MAX)), "
+        f"CAST({_SQLSERVER_TEXT} AS VARBINARY(MAX)))",
+        trim="TRIM(N' ' + NCHAR(9) + NCHAR(13) + NCHAR(10) + NCHAR(160) + NCHAR(12288) FROM {x})",
+        lower_misses="all but ASCII",
+        matches=None,
+        substring="SUBSTRING",
+        starts_as_iso=_SQLSERVER_TEXT + " LIKE '[0-9][0-9][0-9][0-9]-%'",
+        number_of_text="CAST({x} AS FLOAT)",
+        stop="{v} + {x}",
+        has_truth_values=False,
+        types_null=True,
+        step=_APPLY % "",
     ),
     Dialect(
         name="oracle",
         title="Oracle",
         bad_name=(r'(?s)"|^.{129}', "a double quote, or over 128 characters"),
         name_case_matters=True,
+        upper_names=True,
         awkward="&",  # SQL*Plus asks for a value for &x
         empty_is_null=True,
         booleans=("0", "1"),
         double="TO_BINARY_DOUBLE({v})",
         infinity=None,
         zoned_literal="TIMESTAMP '{v} +00:00'",
-        text="NLSSORT(TO_CHAR({x}), 'NLS_SORT=BINARY')",
+        text="TO_CHAR({x})",
+        key="NLSSORT({x}, 'NLS_SORT=BINARY')",
         text_item="NLSSORT({v}, 'NLS_SORT=BINARY')",
         boolean="{x}",
         number="TO_BINARY_DOUBLE({x})",
-        date="TRUNC({x})",  # a DATE has a time of day
+        date="TRUNC(CAST({x} AS DATE))",  # a DATE has a time of day
         zoned="{x}",
-        nan=("{x} = BINARY_DOUBLE_NAN", "{x} <> BINARY_DOUBLE_NAN"),
-        code_item=None,
+        nan="NANVL({v}, NULL)",
+        is_text="REGEXP_LIKE(DUMP({x}), '^Typ=(1|96) ')",
+        trim=r"LTRIM(RTRIM({x}, %s), %s)" % ((r"TO_CHAR(UNISTR(' \0009\000D\000A\00A0\3000'))",) * 2),
+        lower_misses="all but ASCII",
+        matches="REGEXP_LIKE({x}, {v}, 'c')",
+        reads_dates=False,
+        number_of_text="TO_BINARY_DOUBLE({x})",
         list_limit=1000,
-        select=_APPLY % "FROM DUAL",
+        has_truth_values=False,
+        step=_APPLY % "FROM DUAL",
     ),
     Dialect(
         name="snowflake",
         title="Snowflake",
         bad_name=(r"(?s)^.{256}", "over 255 characters"),
         name_case_matters=True,
+        upper_names=True,
         escapes="backslash",
+        awkward="&<",  # its clients replace &x and <% x %>
         character="\\u{v:04x}",
         double="'{v}'::FLOAT",
         infinity="'{v}'::FLOAT",
         datetime_literal="'{v}'::TIMESTAMP_NTZ",
         zoned_literal="'{v} +00:00'::TIMESTAMP_TZ",
-        text="COLLATE({x}::VARCHAR, 'utf8')",
+        text="COLLATE({x}::VARCHAR, '')",
         number="{x}::FLOAT",
         datetime="{x}::TIMESTAMP_NTZ",
         zoned="{x}::TIMESTAMP_TZ",
-        nan=("{x}::FLOAT = 'NaN'", "{x}::FLOAT <> 'NaN'"),
-        code_item=None,
+        nan="NULLIF({v}, 'NaN'::FLOAT)",
+        is_text="TYPEOF({x}::VARIANT) = 'VARCHAR'",
+        trim=f"TRIM({{x}}, {_ESCAPED_PADDING})",
+        lower_misses="dotted I",
+        matches="REGEXP_LIKE({x}, {v})",
+        number_of_text="CAST({x} AS FLOAT)",
         list_limit=16384,
-        select=_NESTED % "EXCLUDE",
-        rule_id="r.rulekit_rule_id",
+        exclude="EXCLUDE",
     ),
     Dialect(
         name="bigquery",
@@ -266,6 +310,7 @@ _ALL = (
         quotes="``",
         name_escapes={"`": "\\`", "\\": "\\\\"},
         bad_name=(r"(?s)[\r\n]|^.{301}", "a line break, or over 300 characters"),
+        bad_in_column='!"$()*,./;?@[\\]^`{}~',
         escapes="backslash",
         character="\\u{v:04x}",
         infinity="CAST('{v}' AS FLOAT64)",
@@ -274,11 +319,34 @@ _ALL = (
         boolean="CAST({x} AS BOOL)",
         number="CAST({x} AS FLOAT64)",
         datetime="CAST({x} AS DATETIME)",
-        nan=("IS_NAN({x})", "NOT IS_NAN({x})"),
-        code_item=None,
-        nan_compares_as=nan,
-        select=_NESTED % "EXCEPT",
-        rule_id="r.rulekit_rule_id",
+        nan="IF(IS_NAN({v}), NULL, {v})",
+        is_text="TYPEOF({x}) = 'STRING'",
+        trim=f"TRIM({{x}}, {_ESCAPED_PADDING})",
+        lower_misses="dotted I",
+        matches="REGEXP_CONTAINS({x}, {v})",
+        number_of_text="CAST({x} AS FLOAT64)",
+        stop="CAST(ERROR({v} || {x}) AS STRING)",
+        makes_booleans=True,
+        exclude="EXCEPT",
+        view_characters=256 * 1024,
+        view_needs_schema=True,
+    ),
+    Dialect(
+        name="trino",
+        title="Trino/Athena",
+        infinity="{v}inity()",  # Python writes inf
+        zoned_literal="TIMESTAMP '{v} +00:00'",
+        text="CAST({x} AS VARCHAR)",
+        datetime="CAST({x} AS TIMESTAMP(6))",
+        zoned="CAST({x} AS TIMESTAMP(6) WITH TIME ZONE)",
+        nan="IF(is_nan({v}), NULL, {v})",
+        printed="IF(typeof({x}) = 'real', CAST(CAST({x} AS VARCHAR) AS DOUBLE), {v})",
+        is_text="strpos(typeof({x}), 'char') > 0",
+        trim=r"trim({x}, U&' \0009\000D\000A\00A0\3000')",
+        matches="regexp_like({x}, {v})",
+        stop="fail({v} || {x})",
+        scientific_from=0,
+        types_null=True,
     ),
 )
 
@@ -289,6 +357,8 @@ _ALIASES = {
     "databricks": "spark",
     "mssql": "sqlserver",
     "clickhousedb": "clickhouse",
+    "athena": "trino",
+    "awsathena": "trino",
 }
 
 

@@ -1,17 +1,20 @@
 """Names, values and comments, spelled so that an engine reads back exactly what was meant."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from fractions import Fraction
 from math import isfinite, ulp
+from textwrap import wrap
 
 from rulekit.errors import ExportError
-from rulekit.export.sql.dialects import Dialect
+from rulekit.export.sql.dialect import Dialect
 from rulekit.export.wording import printable
 from rulekit.model.columns import Value
 
 EXACT_DIGITS = 15  # a decimal this short becomes the right double by one exact division
+LONGEST_COMMENT = 200
+LIST_WIDTH = 200
 _UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
 _TABLE_PART = re.compile(r'(?:"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+))(?:\.(?!\Z)|\Z)')
 
@@ -31,6 +34,15 @@ def quote_name(name: str, dialect: Dialect) -> str:
     opening, closing = dialect.quotes[0], dialect.quotes[1]
     escapes = dialect.name_escapes or {closing: closing * 2}
     return opening + "".join(escapes.get(character, character) for character in name) + closing
+
+
+def quote_column(name: str, dialect: Dialect) -> str:
+    if bad := [character for character in name if character in dialect.bad_in_column]:
+        raise ExportError(
+            f"The {dialect.name} dialect cannot write the name {name!r}: no column's name may hold {bad[0]!r}. "
+            "Map it to another with columns (--column) or outputs (--output)."
+        )
+    return quote_name(name, dialect)
 
 
 def table_parts(table: str | Sequence[str]) -> list[str]:
@@ -76,10 +88,51 @@ def number(value: int | float, dialect: Dialect) -> str:
     return _double(value, dialect)
 
 
-def comment(text: str) -> str:
-    """One line that stays a comment. In Spark a final backslash would swallow the next line."""
+def comment(text: str, dialect: Dialect) -> str:
+    """Text that stays a comment, in the engine and in its usual client."""
     text = re.sub(r"\$(?=[{(])", "$ ", printable(text).rstrip())
-    return f"-- {text}." if text.endswith("\\") else f"-- {text}"
+    if "&" in dialect.awkward:
+        text = text.replace("&", "\N{FULLWIDTH AMPERSAND}").replace("<%", "< %")
+    lines = [text] if len(text) <= LONGEST_COMMENT else wrap(text, LONGEST_COMMENT, subsequent_indent="    ")
+    # In Spark a final backslash would swallow the next line, and in SQL*Plus a semicolon end the statement.
+    return "\n".join(f"-- {line}." if line.endswith(("\\", ";")) else f"-- {line}" for line in lines)
+
+
+def listing(items: Iterable[str]) -> str:
+    """Items with commas between, on several lines if they are many. SQL*Plus ignores a very long line."""
+    lines: list[list[str]] = [[]]
+    width = 0
+    for item in items:
+        if width > LIST_WIDTH:
+            lines.append([])
+            width = 0
+        lines[-1].append(item)
+        width += len(item) + 2
+    return ",\n    ".join(", ".join(line) for line in lines)
+
+
+def concatenated(texts: Sequence[str], dialect: Dialect, between: str = "") -> str:
+    """Text expressions joined end to end. `between` may put each on a line of its own."""
+    if len(texts) == 1:
+        return texts[0]
+    if dialect.concatenate is None:
+        return f"CONCAT({f',{between or chr(32)}'.join(texts)})"
+    operator = dialect.concatenate.rstrip() + between if between else dialect.concatenate
+    return f"({operator.join(texts)})"
+
+
+def indented(sql: str) -> str:
+    return "  " + sql.replace("\n", "\n  ")
+
+
+def finished(sql: str) -> str:
+    """SQL that was laid out with `sheltered` names."""
+    return sql.replace("\0", "\n")
+
+
+def sheltered(quoted_name: str) -> str:
+    """A name whose line breaks `indented` leaves alone. No name or literal holds a NUL of its own."""
+    return quoted_name.replace("\n", "\0")
 
 
 def _digits(value: float, dialect: Dialect) -> str:
@@ -125,7 +178,7 @@ def _text(text: str, dialect: Dialect) -> str:
         for at, piece in enumerate(re.split(awkward, text))
         if piece or not text
     ]
-    return pieces[0] if len(pieces) == 1 else f"({dialect.concatenate.join(pieces)})"
+    return concatenated(pieces, dialect)
 
 
 def _quoted(text: str) -> str:

@@ -1,23 +1,37 @@
 """A rule set as a CASE expression, a SELECT, a view or a dbt model."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from rulekit.errors import ExportError, suggest
-from rulekit.export.sql.dialects import Dialect, find_dialect
-from rulekit.export.sql.names import cased, column_names, output_names
-from rulekit.export.sql.operands import Operand
-from rulekit.export.sql.quoting import comment, literal, quote_name, quote_table, table_parts
-from rulekit.export.wording import count_text, evidence_text, value_text
-from rulekit.model.columns import Value, format_value
-from rulekit.model.ruleset import Condition, Rule, RuleSet, clauses
+from rulekit.export.expression import express
+from rulekit.export.sql import outputs as added
+from rulekit.export.sql.comments import REMARKS, about_condition, about_rule, heading
+from rulekit.export.sql.dialect import Dialect
+from rulekit.export.sql.dialects import find_dialect
+from rulekit.export.sql.names import cased, column_names, helper_names, output_names
+from rulekit.export.sql.operands import Operand, cited_by
+from rulekit.export.sql.outputs import Pick, output_values
+from rulekit.export.sql.quoting import (
+    comment,
+    finished,
+    indented,
+    literal,
+    quote_column,
+    quote_table,
+    sheltered,
+    table_parts,
+)
+from rulekit.export.sql.select import TABLE, Select
+from rulekit.model.ruleset import Rule, RuleSet, clauses
+from rulekit.options import is_whole
 
 Table = str | Sequence[str]
-Pick = Callable[[Rule], Value | None]
 
-REMARKS = ("name", "note", "action")
+MOST_REASONS = 100
+_DBT_TABLE = "\1"  # stands for the table while Jinja's braces are escaped; no SQL of ours holds it raw
 
 
 def to_sql(
@@ -29,11 +43,11 @@ def to_sql(
     dbt: bool = False,
     value: str = "prediction",
     probabilities: bool = False,
+    reasons: int = 0,
     columns: Mapping[str, str] | None = None,
     outputs: Mapping[str, str] | None = None,
-    name_case: str = "keep",
+    name_case: str | None = None,
     comments: bool = True,
-    keep_blanks: bool = False,
 ) -> str:
     """The rules as SQL, with no final semicolon, so that it can stand inside another query.
 
@@ -42,80 +56,170 @@ def to_sql(
     dbt            that SELECT as a dbt model: `table` is a ref, or a source if it is written source.table
     value          which output a bare CASE gives: prediction, rule, confidence, name, note or action
     probabilities  add an output per class, named probability_<class>
+    reasons        add reason_1 and so on: the first rules that match a row and conclude its outcome
     columns        the table's name for a column of the rules, where it differs
     outputs        another name for an output, such as {"prediction": "churn_flag"}
-    name_case      upper or lower: fold the names, for tables that were created without quotes
+    name_case      keep, upper or lower. By default names are kept, but plain ones are upper in Oracle and Snowflake
     comments       write each rule's counts and each condition's gain and gain ratio above it
-    keep_blanks    SQLite only: '' in a text column is a value even if it was never seen in learning
     """
     dialect = find_dialect(dialect)
+    if not (is_whole(reasons) and 0 <= reasons <= MOST_REASONS):
+        raise ExportError(f"reasons must be a whole number from 0 to {MOST_REASONS}, not {reasons!r}.")
     names = column_names(ruleset, dialect, columns, name_case)
-    alias = "" if table is None else "t."
-    operands = {
-        column.name: Operand(column, alias + quote_name(names[column.name], dialect), dialect, keep_blanks)
-        for column in ruleset.used_columns
-    }
-    head = _heading(ruleset, dialect) if comments else ""
+    head = "".join(f"{comment(line, dialect)}\n" for line in heading(ruleset, dialect)) if comments else ""
     if table is None:
-        wanted = {"view": view, "dbt": dbt, "probabilities": probabilities, "outputs": outputs}
+        wanted = {
+            "view": view,
+            "dbt": dbt,
+            "probabilities": probabilities,
+            "reasons": reasons,
+            "outputs": outputs,
+        }
         if asked := [option for option, given in wanted.items() if given]:
             raise ExportError(f"{asked[0]} needs a table to select from. Name one with table (--table).")
-        picks = output_values(ruleset, probabilities=True, remarks=REMARKS)
-        if value not in picks:
-            raise ExportError(f"There is no output {value!r}. {suggest(value, picks)}")
-        return f"{head}{case_sql(ruleset, dialect, operands, picks[value], comments)}\n"
+        return finished(f"{head}{_bare_case(ruleset, dialect, names, value, comments)}\n")
     if value != "prediction":
         raise ExportError("value chooses what a bare CASE gives. A SELECT has every output: leave it out.")
     if view is not None and dbt:
         raise ExportError("A dbt model is a SELECT, and dbt makes the view. Give either view or dbt.")
 
     picks = output_values(ruleset, probabilities)
-    renamed = output_names(picks, dialect, outputs, names.values(), name_case)
-    items = [
-        f"  {_lookup(ruleset, dialect, key, pick)} AS {quote_name(renamed[key], dialect)}"
-        for key, pick in picks.items()
-    ]
-    case = case_sql(ruleset, dialect, operands, lambda rule: rule.id, comments)
-    body = ",\n".join(items)
+    keys = [*picks, *added.reason_keys(ruleset, reasons)]
+    renamed = output_names(keys, dialect, outputs, names.values(), name_case)
+    source = _DBT_TABLE if dbt else sheltered(quote_table(cased(table, dialect, name_case), dialect))
+    query = finished(_select(ruleset, Select(source, dialect), names, picks, renamed, comments))
     if dbt:
-        head, body, case = map(_not_jinja, (head, body, case))
-        source = _dbt_source(table)
-    else:
-        source = quote_table(cased(table, name_case), dialect)
+        before, _, after = _not_jinja(head + query).partition(f"FROM {_DBT_TABLE} ")
+        return f"{before}FROM {_dbt_source(table)} {after}\n"
     if view is not None:
-        head += f"CREATE VIEW {quote_table(cased(view, name_case), dialect)} AS\n"
-    return f"{head}{dialect.select.format(table=source, case=case, outputs=body)}\n"
+        _check_view(table, query, dialect)
+        head += f"CREATE VIEW {quote_table(cased(view, dialect, name_case), dialect)} AS\n"
+    return f"{head}{query}\n"
 
 
-def case_sql(
-    ruleset: RuleSet, dialect: Dialect, operands: Mapping[str, Operand], pick: Pick, comments: bool = False
+def _operands(
+    ruleset: RuleSet, dialect: Dialect, names: Mapping[str, str], prefix: str
+) -> dict[str, Operand]:
+    return {
+        column.name: Operand(column, prefix + sheltered(quote_column(names[column.name], dialect)), dialect)
+        for column in ruleset.used_columns
+    }
+
+
+def _bare_case(
+    ruleset: RuleSet, dialect: Dialect, names: Mapping[str, str], value: str, comments: bool
 ) -> str:
-    """A flat CASE that gives `pick(rule)` for the rule that decides. `operands` has each column in use."""
-    rules = in_order(ruleset)
-    last = [*_about(ruleset.default)] if comments else []
-    otherwise = literal(pick(ruleset.default), dialect)
-    if not rules:
-        return "\n".join([*last, otherwise])
-    lines = [*_refusals(operands.values(), comments)]
-    rendered: dict[tuple[Any, ...], str] = {}  # leaf rules repeat the same few tests many times
-    cited: dict[tuple[str, int], str] = {}
-    for rule in rules:
-        groups = clauses(rule.conditions)
-        if comments:
-            lines += _about(rule)
-            for test in chain.from_iterable(groups):
-                if (source := (test.column, id(test.split))) not in cited:
-                    cited[source] = _evidence(test)
-                lines.append(cited[source])
-        for at, group in enumerate(groups):
-            key = tuple(test.key for test in group)
-            if key not in rendered:
-                rendered[key] = " AND ".join(operands[test.column].test(test, group) for test in group)
-            lines.append(f"{' AND' if at else 'WHEN'} {rendered[key]}")
-        if not groups:
-            lines.append("WHEN 1 = 1")
-        lines.append(f"THEN {literal(pick(rule), dialect)}")
-    return "\n".join(["CASE", *(f"  {line}" for line in [*lines, *last, f"ELSE {otherwise}"]), "END"])
+    picks = output_values(ruleset, probabilities=True, remarks=REMARKS)
+    if value not in picks:
+        raise ExportError(f"There is no output {value!r}. {suggest(value, picks)}")
+    values = [picks[value](rule) for rule in ruleset.all_rules]
+    if all(each is None for each in values):
+        return added.constant(None, value, dialect)
+    case = _Cases(ruleset, dialect, _operands(ruleset, dialect, names, "")).deciding(picks[value], comments)
+    return added.comparable(case, values, dialect)
+
+
+def _select(
+    ruleset: RuleSet,
+    select: Select,
+    names: Mapping[str, str],
+    picks: Mapping[str, Pick],
+    renamed: Mapping[str, str],
+    comments: bool,
+) -> str:
+    """Read each cell once where the dialect can, find the rule, and look the outputs up from its id."""
+    dialect = select.dialect
+    taken = [*names.values(), *renamed.values()]
+
+    def note(text: str) -> str:
+        return comment(text, dialect) if comments else ""
+
+    operands = _operands(ruleset, dialect, names, f"{TABLE}.")
+    if operands and select.adds_many:
+        helpers = helper_names(operands, taken)
+        taken += helpers.values()
+        cells = {helpers[name]: operand.read(_cited(ruleset, name)) for name, operand in operands.items()}
+        reading = note(
+            "Each tested cell as rulekit reads it. Text is trimmed, and whatever is missing is NULL."
+        )
+        read = select.add("c", cells, reading, once=True)
+        operands = {
+            name: Operand(ruleset.by_name[name], read[helpers[name]], dialect, True) for name in operands
+        }
+    cases = _Cases(ruleset, dialect, operands)
+    id_name, reasons_name = helper_names(["rule id", "reasons"], taken).values()
+    rule_id = select.add("r", {id_name: cases.deciding(lambda rule: rule.id, comments)}, once=True)[id_name]
+    supporting = None
+    if "reason_2" in renamed and ruleset.rules and not ruleset.exclusive:
+        found = added.supporters(ruleset, dialect, rule_id, lambda rule: " AND ".join(cases.tests(rule)))
+        about = note("The place in the list of each rule that matches and has the deciding rule's outcome.")
+        supporting = select.add("m", {reasons_name: found}, about, once=True)[reasons_name]
+    outputs = {}
+    for key, name in renamed.items():
+        if key in picks:
+            sql = added.lookup(ruleset, dialect, key, picks[key], rule_id)
+        else:
+            sql = added.reason(ruleset, dialect, key, rule_id, supporting)
+        outputs[sheltered(quote_column(name, dialect))] = sql
+    return select.giving(outputs)
+
+
+def _cited(ruleset: RuleSet, name: str) -> list[Any]:
+    own = {test.key: test for rule in ruleset.rules for test in rule.conditions if test.column == name}
+    return cited_by(express([condition], ruleset.by_name[name]) for condition in own.values())
+
+
+class _Cases:
+    """The rules' conditions in SQL. `operands` has each column in use."""
+
+    def __init__(self, ruleset: RuleSet, dialect: Dialect, operands: Mapping[str, Operand]) -> None:
+        self.ruleset, self.dialect, self.operands = ruleset, dialect, operands
+        self._rendered: dict[tuple[Any, ...], str] = {}  # leaf rules repeat the same few tests many times
+
+    def tests(self, rule: Rule) -> list[str]:
+        tests = []
+        for group in clauses(rule.conditions):
+            key = tuple((test.key, test.limit) for test in group)
+            if key not in self._rendered:
+                self._rendered[key] = self.operands[group[0].column].test(*group)
+            tests.append(self._rendered[key])
+        return tests or ["1 = 1"]
+
+    def deciding(self, pick: Pick, comments: bool) -> str:
+        """A flat CASE that gives `pick(rule)` for the rule that decides."""
+        ruleset, dialect = self.ruleset, self.dialect
+        ids = [rule.id for rule in ruleset.rules]
+        gains = {} if ruleset.exclusive or not comments else dict(zip(ids, ruleset.gains or (), strict=False))
+
+        def about(rule: Rule) -> list[str]:
+            if not comments:
+                return []
+            conditions = chain.from_iterable(clauses(rule.conditions))
+            lines = [*about_rule(rule, gains.get(rule.id)), *map(about_condition, conditions)]
+            return [comment(line, dialect) for line in lines]
+
+        otherwise = literal(pick(ruleset.default), dialect)
+        if not ruleset.rules:
+            return "\n".join([*about(ruleset.default), otherwise])
+        lines = self._refusals(comments)
+        for rule in in_order(ruleset):
+            lines += about(rule)
+            lines.append("WHEN " + "\n AND ".join(self.tests(rule)))
+            lines.append(f"THEN {literal(pick(rule), dialect)}")
+        lines += [*about(ruleset.default), f"ELSE {otherwise}"]
+        return "CASE\n" + indented("\n".join(lines)) + "\nEND"
+
+    def _refusals(self, comments: bool) -> list[str]:
+        lines = [
+            f"WHEN {operand.refusal(unreadable)} THEN NULL"
+            for operand in self.operands.values()
+            if (unreadable := operand.unreadable)
+        ]
+        if lines and comments:
+            lines.insert(
+                0, comment("Stop at text such as 1,5 or 31/01/2024, which would be misread.", self.dialect)
+            )
+        return lines
 
 
 def in_order(ruleset: RuleSet) -> Sequence[Rule]:
@@ -123,88 +227,17 @@ def in_order(ruleset: RuleSet) -> Sequence[Rule]:
     return sorted(ruleset.rules, key=lambda rule: -(rule.rows or 0)) if ruleset.exclusive else ruleset.rules
 
 
-def output_values(
-    ruleset: RuleSet, probabilities: bool = False, remarks: Sequence[str] = ()
-) -> dict[str, Pick]:
-    """Each output, as a function of the rule that decides."""
-
-    def remark(name: str) -> Pick:
-        return lambda rule: getattr(rule, name) or None
-
-    def probability(code: int) -> Pick:
-        return lambda rule: shares[code] if (shares := ruleset.probabilities(rule)) else None
-
-    picks: dict[str, Pick] = {
-        "prediction": lambda rule: rule.outcome,
-        "rule": lambda rule: rule.id,
-        "confidence": lambda rule: rule.confidence,
-    }
-    for name in REMARKS:
-        if name in remarks or any(getattr(rule, name) for rule in ruleset.all_rules):
-            picks[name] = remark(name)
-    for code, label in enumerate(ruleset.classes if probabilities else ()):
-        picks[f"probability_{format_value(label)}"] = probability(code)
-    return picks
-
-
-def _lookup(ruleset: RuleSet, dialect: Dialect, key: str, pick: Pick) -> str:
-    """An output, from the id of the rule that decided."""
-    if key == "rule":
-        return dialect.rule_id
-    otherwise = pick(ruleset.default)
-    values = {rule.id: value for rule in ruleset.rules if (value := pick(rule)) != otherwise}
-    if not values:
-        return literal(otherwise, dialect)
-    decided, item = dialect.rule_id, "{v}"
-    ids = [rule.id for rule in ruleset.all_rules]
-    if len({*map(str.lower, ids)}) < len(ids) or not re.fullmatch(r"\w*", "".join(ids), re.ASCII):
-        decided, item = dialect.text.format(x=decided), dialect.text_item  # a collation could confuse them
-    lines = [f"CASE {decided}"]
-    for id_, value in values.items():
-        lines.append(f"    WHEN {item.format(v=literal(id_, dialect))} THEN {literal(value, dialect)}")
-    return "\n".join([*lines, f"    ELSE {literal(otherwise, dialect)}", "  END"])
-
-
-def _heading(ruleset: RuleSet, dialect: Dialect) -> str:
-    rules = count_text(len(ruleset.rules), "rule")
-    lines = [f"Dialect: {dialect.name} ({dialect.title}). {rules} for {ruleset.target.name}, by rulekit."]
-    if len(ruleset.rules) > 1:
-        lines.append(
-            "No row matches two rules, so the busiest come first."
-            if ruleset.exclusive
-            else "The first rule that matches decides: keep them in this order."
+def _check_view(table: Table, query: str, dialect: Dialect) -> None:
+    if dialect.view_needs_schema and "." not in ".".join(table_parts(table)):
+        raise ExportError(
+            f"The {dialect.name} dialect cannot write a view over {table!r} without its dataset. "
+            "Give the table as dataset.name."
         )
-    return "".join(f"{comment(line)}\n" for line in lines)
-
-
-def _about(rule: Rule) -> Iterator[str]:
-    counts = "no figures, since the rules were edited"
-    if figures := rule.figures:
-        counts = (
-            f"{figures.hits:,} of {count_text(figures.rows, 'training row')}, "
-            f"confidence {figures.confidence:.3f}, lift {figures.lift:.2f}"
+    if len(query) > dialect.view_characters:
+        raise ExportError(
+            f"The {dialect.name} dialect cannot write a view of {len(query):,} characters: the most is "
+            f"{dialect.view_characters:,}. Leave out the comments (--no-comments), or learn fewer rules."
         )
-    yield comment(f"{rule.id} -> {value_text(rule.outcome)}: {counts}")
-    for name in REMARKS:
-        if text := getattr(rule, name):
-            yield comment(f"  {name}: {text.strip()}")
-
-
-def _evidence(condition: Condition) -> str:
-    """The threshold is not repeated here, so that it stands in one place."""
-    split = f" (split {condition.split.id})" if condition.split else ""
-    return comment(f"  {condition.column}{split}: {evidence_text(condition.split)}")
-
-
-def _refusals(operands: Iterable[Operand], comments: bool) -> Iterator[str]:
-    """SQLite has no function that raises an error, but it quotes a bad JSON path in one."""
-    checks = [(operand, check) for operand in operands if (check := operand.unreadable)]
-    if checks and comments:
-        yield comment("Stop at text such as 1,5 or 31/01/2024, which SQLite would misread.")
-    for operand, check in checks:
-        message = f"rulekit: {operand.column.name} is not a plain {operand.column.type}: "
-        yield f"WHEN {check}"
-        yield f"THEN json_extract('0', {literal(message, operand.dialect)} || {operand.sql})"
 
 
 def _not_jinja(sql: str) -> str:

@@ -9,8 +9,8 @@ from rulekit.model.columns import Column
 from rulekit.model.ruleset import Condition
 
 RULES = rule_set(
-    [Column("a;b", "text", AWKWARD), Column("x", "number")],
-    [([Condition("a;b", "in", values=AWKWARD), Condition("x", "<=", -2.5)], "good")],
+    [Column("a-- b", "text", AWKWARD), Column("x", "number")],
+    [([Condition("a-- b", "in", values=AWKWARD), Condition("x", "<=", -2.5)], "good")],
     "bad",
 )
 
@@ -21,8 +21,8 @@ def test_a_changed_sign_is_found_among_awkward_text(name, dbt):
     sql = RULES.to_sql(name, table="crm.people", dbt=dbt)
     config = "{{ config(materialized='view',\n tags=['a']) }}\n" if dbt else ""
     deployed = Deployed(config + sql.replace("-2.5", "2.5"), DIALECTS[name])
-    assert deployed.is_query and "crm" in deployed.table and "people" in deployed.table
-    [alteration] = deployed.alterations(RULES.to_sql(name))
+    assert deployed.is_query and "crm" in deployed.table.lower() and "people" in deployed.table.lower()
+    [alteration] = deployed.alterations([RULES.to_sql(name, table="t")])
     assert alteration.endswith("has 2.5 where the rules have -2.5")
 
 

@@ -67,7 +67,7 @@ def test_the_command_on_a_url(cli, engine, tmp_path):
     (tmp_path / "view.sql").write_text(altered(deployed, "17", "29"))
     status, out, _ = cli(*command, "--sql", tmp_path / "view.sql")
     assert status == 1
-    assert f"{((FRAME.plan == 'basic') & FRAME.tenure.between(18, 29)).sum()} mismatches" in out
+    assert f"{((FRAME.plan.str.lower() == 'basic') & FRAME.tenure.between(18, 29)).sum()} mismatches" in out
     assert "has 29 where the rules have 17" in out
     assert "tenure <= 17 (or missing), passes only in SQL: its threshold differs" in out
 
@@ -107,8 +107,8 @@ def test_an_altered_threshold_fails_even_if_no_row_shows_it():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (' OR t."tenure" IS NULL', "", "a missing value"),
-        ('COLLATE "binary"', "COLLATE NOCASE", "never saw"),
+        (" OR t.rk_tenure IS NULL", "", "a missing value"),
+        ("t.rk_plan = 'basic'", "t.rk_plan <> 'plus'", "never saw"),
         ("WHEN 'R2' THEN 'bad'", "WHEN 'R2' THEN 'good'", "gives rule R2 another outcome"),
         ("THEN 'R2'", "THEN 'R9'", "other rules than these"),
     ],
@@ -232,7 +232,7 @@ def test_rules_without_a_zone_read_the_connections_clock(engine):
 def test_the_cause_in_a_bare_case_of_learned_rules(dialect, style):
     frame = rulekit.read_table(EXAMPLES / "customers.csv")
     rules = rulekit.learn(frame, target="churn", style=style)
-    sql = re.sub(r"(tenure_months. <= (?:CAST\()?)", r"\1-", rules.to_sql(dialect))
+    sql = re.sub(r"(tenure_months[^<>\n]* <= )", r"\1-", rules.to_sql(dialect))
     result = rulekit.verify(rules, frame, sql=sql)
     named = sum(rows for cause, rows in result.causes.items() if "tenure_months" in cause)
     assert named > 0.9 * result.mismatches > 0

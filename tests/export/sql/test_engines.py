@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from shared import DATA_SETS, data_set, unavailable
-from sql_samples import AWKWARD, OUTCOMES, Sample, deciding, rule_set
+from sql_checks import check_every_test, check_generated_rules, check_reasons, check_unreadable_text
+from sql_samples import AWKWARD, OUTCOMES, rule_set
 
 import rulekit
-from rulekit.data.conform import conform
-from rulekit.export.sql import DIALECTS, Operand
 from rulekit.model.columns import Column
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition, Rule
-from rulekit.model.scoring import holds
 
 pytest_plugins = ["engines"]
 pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.UnseenCategoryWarning")
@@ -33,47 +32,22 @@ def applied(ruleset, frame):
     return list(zip(result.prediction, result.rule, strict=True))
 
 
-def test_every_kind_of_test_passes_the_rows_that_python_passes(engine):
-    sample = Sample(seed=1, rows=80)
-    engine.load("sample", sample.table, sample.loose)
-    vectors = conform(sample.frame, sample.columns)
-    tests, wrong = list(sample.every_test()), []
-    for start in range(0, len(tests), 100):
-        some = tests[start : start + 100]
-        sql = [
-            Operand(vectors[test.column].column, engine.quote(test.column), DIALECTS[engine.name]).test(test)
-            for test in some
-        ]
-        items = ", ".join(f"CASE WHEN {test} THEN 1 ELSE 0 END AS c{at}" for at, test in enumerate(sql))
-        passed = np.array(engine.rows(f"SELECT {items} FROM sample ORDER BY n"), bool).T
-        for test, text, theirs in zip(some, sql, passed, strict=True):
-            if len(rows := np.flatnonzero(theirs != holds(test, vectors[test.column]))):
-                wrong.append((text, sample.arrays[test.column][rows[0]].as_py()))
-    assert len(tests) > 500
-    assert not wrong, "\n".join(map(str, wrong))
+@pytest.mark.parametrize("read_once", [False, True], ids=["in each condition", "once"])
+def test_every_kind_of_test_passes_the_rows_that_python_passes(engine, read_once):
+    check_every_test(engine, read_once)
 
 
 @pytest.mark.parametrize("kind", OUTCOMES)
 def test_generated_rule_sets_give_pythons_answer_on_every_row(engine, kind):
-    for seed in range(1 if engine.name == "spark" else 2):
-        sample = Sample(f"{kind} {seed}")
-        ruleset = sample.rules(kind)
-        engine.load("sample", sample.table, sample.loose)
-        expected = deciding(ruleset, sample.frame)
-        assert len({rule.id for rule in expected}) > 8
+    check_generated_rules(engine, kind)
 
-        def typed(outcome):
-            return outcome.isoformat() if kind == "date" and engine.name == "sqlite" else outcome
 
-        select = ruleset.to_sql(engine.name, table="sample")
-        outputs = ", ".join(map(engine.quote, ("prediction", "rule", "confidence", "note")))
-        assert engine.rows(f"SELECT {outputs} FROM ({select}) s ORDER BY n") == [
-            (typed(rule.outcome), rule.id, rule.confidence, rule.note) for rule in expected
-        ]
-        bare = engine.rows(f"SELECT {ruleset.to_sql(engine.name)} FROM sample ORDER BY n")
-        assert bare == [(typed(rule.outcome),) for rule in expected]
-        verified = rulekit.verify(ruleset, engine.connection, "sample")
-        assert (verified.rows, verified.mismatches) == (sample.size, 0), verified
+def test_reasons_are_those_of_apply(engine):
+    check_reasons(engine)
+
+
+def test_text_that_would_be_misread_is_right_or_stops_the_query(engine):
+    check_unreadable_text(engine)
 
 
 @pytest.mark.parametrize("name", DATA_SETS)
@@ -109,7 +83,7 @@ def test_being_missing_is_a_condition(engine):
         {"income": [*range(1000, 21000, 1000), *[None] * 20], "class": ["good"] * 20 + ["bad"] * 20}
     )
     ruleset = rulekit.learn(frame, target="class", style="leaves")
-    assert "IS NULL" in ruleset.to_sql(engine.name)
+    assert "IS NULL" in ruleset.to_sql(engine.name, table="t")
     assert [outcome for outcome, _ in answers(engine, ruleset, frame)] == list(frame["class"])
 
 
@@ -170,7 +144,7 @@ def test_postgres_text_types(engine, kind):
     engine.rows("CREATE EXTENSION IF NOT EXISTS citext; DROP TYPE IF EXISTS level CASCADE")
     engine.rows("CREATE TYPE level AS ENUM ('low', 'LOW'); DROP TABLE IF EXISTS typed")
     engine.rows(f"CREATE TABLE typed (c {kind}); INSERT INTO typed VALUES ('low'), ('LOW')")
-    column = Column("c", "text", ("low", "not a label"))
+    column = Column("c", "text", ("low", "not a label"), notation=Notation(exact=True))
     ruleset = rule_set([column], [([Condition("c", "in", values=column.categories)], "good")], "bad")
     assert engine.rows(f"SELECT {ruleset.to_sql()} FROM typed") == [("good",), ("bad",)]
     assert rulekit.verify(ruleset, engine.connection, "typed").ok

@@ -106,17 +106,11 @@ def test_sqlite_stops_at_text_that_it_would_misread(column, test, texts):
         assert text in str(error.value)
 
 
-@pytest.mark.parametrize(
-    ("categories", "keep_blanks", "outcome"),
-    [(("a",), False, "good"), (("a",), True, "bad"), (("a", ""), False, "bad")],
-)
-def test_in_sqlite_an_empty_string_is_a_gap_unless_it_is_known_as_a_value(categories, keep_blanks, outcome):
+@pytest.mark.parametrize(("categories", "outcome"), [(("a",), "good"), (("a", ""), "bad")])
+def test_a_blank_is_a_gap_unless_it_is_known_as_a_value(engine, categories, outcome):
     ruleset = rule_set([Column("c", "text", categories)], [([Condition("c", "is missing")], "good")], "bad")
-    connection = sqlite3.connect(":memory:")
-    connection.execute("CREATE TABLE data AS SELECT '' AS c")
-    sql = ruleset.to_sql("sqlite", keep_blanks=keep_blanks)
-    assert connection.execute(f"SELECT {sql} FROM data").fetchall() == [(outcome,)]
-    assert rulekit.verify(ruleset, connection, "data", keep_blanks=keep_blanks).ok
+    engine.load("blanks", pd.DataFrame({"c": ["", " "]}))
+    assert engine.rows(f"SELECT {ruleset.to_sql(engine.name)} FROM blanks") == [(outcome,)] * 2
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
@@ -135,7 +129,7 @@ def test_words_that_read_csv_gave_another_type(dialect, first, second, op, tmp_p
     assert [outcome == "good" for (outcome,) in result] == [op == "in", op == "not in", False]
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "mysql"], indirect=True)
+@pytest.mark.parametrize("engine", ["sqlite", "mysql", "duckdb"], indirect=True)
 def test_numbers_kept_as_text_with_blanks_among_them(engine):
     engine.load("texts", pd.DataFrame({"x": ["9", "10.5", "11", "-2", " ", "", "NA", None]}))
     for op, passing in (("<=", [True, True, False, True]), (">", [False, False, True, False])):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import sqlglot
 from shared import EXAMPLES
-from sql_samples import AWKWARD, OUTCOMES, Sample, rule_set
+from sql_samples import AWKWARD, Sample, rule_set
 from sqlglot import exp
 
 import rulekit
@@ -20,7 +20,8 @@ from rulekit.errors import ExportError
 from rulekit.export.sql import DIALECTS, literal
 from rulekit.export.sql.quoting import number, table_parts
 from rulekit.model.columns import Column
-from rulekit.model.ruleset import Condition, Figures, Rule
+from rulekit.model.figures import Division, Figures
+from rulekit.model.ruleset import Condition, Rule
 from rulekit.notices import Notice
 
 NOT_EXECUTED = {"sqlserver": "tsql", "oracle": "oracle", "snowflake": "snowflake", "bigquery": "bigquery"}
@@ -53,7 +54,7 @@ def test_the_default_dialect_is_postgres_and_the_first_comment_says_so():
 
 def test_each_rule_is_one_when_under_its_counts_and_gains(textbook):
     sql = textbook.to_sql()
-    assert (sql.count("CASE"), sql.count("WHEN")) == (1, 5)
+    assert len(re.findall("(?m)^  WHEN", sql)) == 5
     for rule in textbook.rules:
         above = re.search(rf"-- {rule.id} -> (.*?)WHEN", sql, re.DOTALL)[1]
         assert f"{rule.rows} of {rule.rows} training rows" in above
@@ -72,15 +73,58 @@ def test_only_exclusive_rules_are_put_busiest_first():
     assert re.findall(r"THEN '(\w+)'", busiest) == ["most", "some", "few"]
 
 
-def test_a_guard_stands_only_where_nan_could_get_through():
-    def written(*tests):
-        return conditions(rule_set([X], [(tests, "good")], "bad").to_sql("duckdb"))
+def test_a_select_reads_each_cell_once_and_its_rules_are_plain():
+    low, high = Condition("x", "<=", 5.0), Condition("x", ">", 0.5, or_missing=True)
+    sql = rule_set([X], [([low], "good"), ([high], "good")], "bad").to_sql("duckdb", table="t")
+    assert [test for test in conditions(sql) if "rk_x" in test] == [
+        "t.rk_x <= 5",
+        "(t.rk_x > 0.5 OR t.rk_x IS NULL)",
+    ]
+    assert sql.count("AS rk_x") == 1
 
-    low, high = Condition("x", "<=", 5.0), Condition("x", ">", 0.3)
-    assert written(low) == ['"x"::DOUBLE <= 5']
-    assert written(high) == ['"x"::DOUBLE > 0.3 AND NOT isnan("x")']
-    assert written(low, high) == ['"x"::DOUBLE > 0.3 AND "x"::DOUBLE <= 5']
-    assert written(replace(high, or_missing=True)) == ['("x"::DOUBLE > 0.3 OR "x" IS NULL)']
+
+def test_comments_mark_estimates_and_kept_and_fragile_rules():
+    condition = Condition("x", "<=", 5.0, division=Division((10, 30), (90, 70)))
+    figures = Figures.of((10, 30), 1, (100, 100), estimate=(0.3, 0.7))
+    rule = Rule("R1", (condition,), "good", figures, kept=True, stability=0.2)
+    rules = rule_set([X], [rule], Rule("default", (), "bad", Figures.of((90, 70), 0, (100, 100))))
+    sql = rules.to_sql(table="t", probabilities=True)
+    assert "30 of 40 training rows, confidence 0.700 (estimated for new rows)" in sql
+    assert f"gain {condition.gain:.4f}, gain ratio {condition.gain_ratio:.4f}, 200 rows" in sql
+    assert f"whole list: {rules.gain:.4f} bits" in sql and f"adds {rules.gain:.4f} bits" in sql
+    assert "kept:" in sql and "fragile:" in sql
+    assert sql.count("'::float8") == 6 and "'0.7'" in sql and "'0.75'" not in sql
+
+
+@pytest.mark.parametrize("dialect", ["oracle", "snowflake"])
+def test_plain_names_are_upper_case_where_tables_store_them_so(dialect):
+    assert '"X"' in LOW.to_sql(dialect) and 'FROM "CRM"."T" t' in LOW.to_sql(dialect, table="crm.t")
+    assert '"x"' in LOW.to_sql(dialect, name_case="keep")
+    assert '"a b"' in by_category("a", name="a b").to_sql(dialect)
+
+
+@pytest.mark.parametrize("dialect", ["oracle", "snowflake"])
+def test_nothing_is_left_that_a_vendors_client_acts_on(dialect):
+    rules = by_category("R&D", "<% x %>", *map(str, range(2000)))
+    rules = replace(rules, rules=(replace(rules.rules[0], note="R&D <% x %> " * 400 + ";"),))
+    lines = rules.to_sql(dialect).splitlines()
+    assert not [line for line in lines if "&" in line or line.endswith(";") or len(line) > 2499]
+    assert dialect == "oracle" or "<%" not in "".join(lines)
+
+
+def test_what_bigquery_allows_of_outputs_and_views():
+    rules = rule_set([X], [([Condition("x", "<=", 1.0)], "a (b)")], "a [b]", ("a (b)", "a [b]"))
+    sql = rules.to_sql("bigquery", table="d.t", view="d.v", probabilities=True)
+    assert "`probability_a _b_`" in sql and "`rulekit_probability_a _b_`" in sql
+    with pytest.raises(ExportError, match="without its dataset"):
+        rules.to_sql("bigquery", table="t", view="d.v")
+    with pytest.raises(ExportError, match="the most is 262,144"):
+        by_category(*(f"category {at}" for at in range(20_000))).to_sql("bigquery", table="d.t", view="d.v")
+
+
+def test_sql_server_gets_no_case_of_nulls_and_no_zero_for_a_blank():
+    assert LOW.to_sql("sqlserver", value="confidence", comments=False) == "CAST(NULL AS FLOAT)\n"
+    assert "IN ('', '-', '.'), NULL, TRY_CAST([x] AS FLOAT))" in LOW.to_sql("sqlserver")
 
 
 @pytest.mark.parametrize(
@@ -99,19 +143,22 @@ def test_literals_are_short_wherever_that_is_exact(value, dialect, text):
 
 
 @pytest.mark.parametrize("dialect", NOT_EXECUTED)
-@pytest.mark.parametrize("kind", OUTCOMES)
-def test_the_dialects_that_cannot_run_here_parse(dialect, kind):
-    sample = Sample(kind, rows=1)
+@pytest.mark.parametrize("kind", ["text", "date"])
+def test_the_dialects_of_hosted_engines_parse(dialect, kind):
+    sample = Sample(kind, rows=1, notations=True)
     rules = sample.rules(kind, count=40)
     if dialect == "oracle":  # it has no empty string
         kept = [rule for rule in rules.rules if not any("" in test.values for test in rule.conditions)]
         rules = replace(rules, rules=tuple(kept))
-    names = {'big "id"': "big id"} if dialect == "oracle" else {}
-    for options in ({}, {"table": "s.t", "probabilities": True}, {"table": "t", "view": "v"}):
-        [tree] = sqlglot.parse(rules.to_sql(dialect, columns=names, **options), NOT_EXECUTED[dialect])
-        [case] = [case for case in tree.find_all(exp.Case) if case.this is None]
-        assert len(case.args["ifs"]) == len(rules.rules)
-        found = {column.name for column in case.find_all(exp.Column)} - {"BINARY_DOUBLE_NAN"}
+    bad = set(DIALECTS[dialect].bad_in_column + '"')
+    names = {column.name: f"c{at}" for at, column in enumerate(rules.columns) if bad & set(column.name)}
+    for options in ({}, {"table": "s.t", "probabilities": True, "reasons": 2, "view": "v"}):
+        sql = rules.to_sql(dialect, columns=names, name_case="keep", **options)
+        [tree] = sqlglot.parse(sql, NOT_EXECUTED[dialect])
+        cases = [case.args["ifs"] for case in tree.find_all(exp.Case) if case.this is None]
+        results = [[arm for arm in arms if not isinstance(arm.args["true"], exp.Null)] for arms in cases]
+        assert len(rules.rules) in map(len, results)
+        found = {column.name for column in tree.find_all(exp.Column) if column.this.args.get("quoted")}
         assert found == {names.get(column.name, column.name) for column in rules.used_columns}
 
 
@@ -131,6 +178,7 @@ def test_concatenated_literals_spell_the_value(dialect):
         ("spark", by_category("a", name="${x}"), "Spark replaces"),
         ("mysql", by_category("a", name="x" * 65), "64 characters"),
         ("mysql", by_category("a", name="x "), "final space"),
+        ("bigquery", by_category("a", name="price ($)"), "no column's name may hold"),
         ("sqlite", by_category("a\0b"), "NUL"),
         ("postgres", by_category("a", name=""), "no characters"),
         ("duckdb", replace(LOW, columns=(X, Column("X", "number"))), "cannot tell the columns 'x' and 'X'"),
@@ -170,6 +218,8 @@ def test_long_lists_are_split_for_oracle():
     [
         ({"view": "v"}, "view needs a table"),
         ({"probabilities": True}, "probabilities needs a table"),
+        ({"reasons": 2}, "reasons needs a table"),
+        ({"table": "t", "reasons": -1}, "from 0 to 100"),
         ({"table": "t", "view": "v", "dbt": True}, "either view or dbt"),
         ({"table": "t", "value": "rule"}, "bare CASE"),
         ({"value": "rul"}, "Did you mean 'rule'"),
@@ -192,7 +242,7 @@ def test_table_names():
     assert table_parts("[a.b].`c.d`") == ["a.b", "c.d"]
     assert 'FROM "data.2024" t' in LOW.to_sql(table=["data.2024"])
     upper = LOW.to_sql("snowflake", table="s.t", name_case="upper")
-    assert re.findall('"(.*?)"', upper) == ["PREDICTION", "RULE", "CONFIDENCE", "X", "S", "T"]
+    assert set(re.findall('"(.*?)"', upper)) == {"PREDICTION", "RULE", "CONFIDENCE", "X", "S", "T"}
 
 
 def test_an_output_never_takes_the_name_of_a_known_column():
@@ -237,7 +287,7 @@ def test_the_command(cli, textbook, tmp_path):
     textbook.to_yaml(path)
     assert cli("sql", path) == (0, textbook.to_sql(), "")
     options = ["--dialect", "mysql", "--table", "crm.people", "--view", "scored", "--no-comments"]
-    options += ["--column", f"{column}=other", "--output", "rule=why", "--probabilities"]
+    options += ["--column", f"{column}=other", "--output", "rule=why", "--probabilities", "--reasons", "2"]
     assert cli("sql", path, *options, "--out", tmp_path / "out.sql") == (0, "", "")
     assert (tmp_path / "out.sql").read_text() == textbook.to_sql(
         "mysql",
@@ -247,6 +297,7 @@ def test_the_command(cli, textbook, tmp_path):
         columns={column: "other"},
         outputs={"rule": "why"},
         probabilities=True,
+        reasons=2,
     )
     for wrong in (["--column", "age"], ["--dialect", "access"], ["--out", path]):
         status, out, err = cli("sql", path, *wrong)
