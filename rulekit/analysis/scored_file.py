@@ -67,9 +67,8 @@ def score_file(
             if name.suffix == ".gz":
                 stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
             writer = CsvWriter(stream, "\t" if ".tsv" in name.suffixes[-2:] else ",", verbatim)
-            writer.write(scored)
-            if writer.guarded:
-                reading.notify(Notice("formulas", None, {"cells": writer.guarded}))
+            if guarded := writer.write(scored):
+                reading.notify(Notice("formulas", None, {"cells": guarded}))
     for notice in scorer.notices():
         reading.notify(notice)
 

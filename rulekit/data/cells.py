@@ -1,6 +1,6 @@
 """One column's cells, as the text that was written in them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from rulekit.model.notation import PADDING, fold
 
 TEXT = pa.large_string()
+MANY_TEXTS = 20_000
 
 
 class Cells:
@@ -18,36 +19,68 @@ class Cells:
     def __init__(self, array: pa.Array | pa.ChunkedArray, typed: np.ndarray | None = None) -> None:
         """`typed` marks the cells that a workbook stores as numbers. No notation applies to them."""
         self.typed = typed if typed is not None and typed.any() else None
-        self.array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        self.chunks: list[pa.Array] = (array.chunks if isinstance(array, pa.ChunkedArray) else [array]) or [
+            pa.array([], TEXT)
+        ]
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Cells":
         return cls(pa.array(texts, TEXT))
 
     def __len__(self) -> int:
-        return len(self.array)
+        return sum(map(len, self.chunks))
 
     @cached_property
-    def _dictionary(self) -> pa.DictionaryArray:
-        return self.array.dictionary_encode()
+    def array(self) -> pa.Array:
+        return self.chunks[0] if len(self.chunks) == 1 else pa.concat_arrays(self.chunks)
+
+    def parts(self) -> Iterator["Cells"]:
+        """The batches that the column came in. Work on each in turn stays in the processor's cache."""
+        return iter([self]) if len(self.chunks) == 1 else map(Cells, self.chunks)
+
+    def has_any(self, characters: bytes) -> bool:
+        """Whether a cell holds one of these ASCII characters."""
+        return any(character in part.content for part in self.parts() for character in characters)
+
+    def without(self, rows: pa.BooleanArray) -> pa.Array:
+        """The cells, null in these rows."""
+        if not rows.true_count:
+            return self.array
+        if self.array.offset:
+            return pc.if_else(rows, pa.scalar(None, TEXT), self.array)
+        _, offsets, data = self.array.buffers()  # shared, to save a copy
+        return pa.Array.from_buffers(TEXT, len(self), [pc.invert(rows).buffers()[1], offsets, data])
+
+    @cached_property
+    def _unique(self) -> pa.Array:
+        return pa.chunked_array(self.chunks).unique()
 
     @cached_property
     def texts(self) -> list[str]:
         """The distinct texts, in order of appearance."""
-        return self._dictionary.dictionary.to_pylist()
+        return self._unique.to_pylist()
 
     @cached_property
     def codes(self) -> np.ndarray:
         """Each row's position in `texts`."""
-        return self._dictionary.indices.to_numpy()
+        return pc.index_in(pa.chunked_array(self.chunks), self._unique).to_numpy()
+
+    @cached_property
+    def is_varied(self) -> bool:
+        """Whether there are more than MANY_TEXTS distinct texts. Identifiers show it in their first rows."""
+        head = pa.chunked_array(self.chunks)[: 2 * MANY_TEXTS]
+        return len(self) > MANY_TEXTS and (len(head.unique()) > MANY_TEXTS or len(self._unique) > MANY_TEXTS)
 
     @property
-    def distinct(self) -> int:
-        return len(self._dictionary.dictionary)
+    def kinds(self) -> "Cells":
+        """Each text at least once: the quickest cells to search."""
+        return self if self.is_varied else Cells(self._unique)
 
     def glance(self, count: int) -> list[str]:
         """About so many of the distinct texts, from all over the column."""
-        return self._dictionary.dictionary[:: max(1, self.distinct // count)].to_pylist()
+        kinds = self.kinds
+        step = max(1, len(kinds) // count)
+        return list(dict.fromkeys(text for chunk in kinds.chunks for text in chunk[::step].to_pylist()))
 
     @property
     def buffer(self) -> pa.Buffer:
@@ -68,9 +101,14 @@ class Cells:
         folded = pc.utf8_lower(pc.utf8_trim(self.array, PADDING))
         return pc.is_in(folded, pa.array(map(fold, codes), TEXT)).to_numpy(zero_copy_only=False)
 
+    def empty(self) -> pa.BooleanArray:
+        return pc.equal(pc.binary_length(self.array), 0)
+
     def blank(self) -> np.ndarray:
-        trimmed = pc.utf8_trim(self._dictionary.dictionary, PADDING)
-        return (pc.binary_length(trimmed).to_numpy() == 0)[self.codes]
+        """Whether each row holds nothing but padding."""
+        if not pc.utf8_is_space(self.array).true_count:
+            return np.asarray(self.empty())
+        return np.asarray(Cells(pc.utf8_trim(self.array, PADDING)).empty())
 
     def blanked(self, rows: np.ndarray) -> "Cells":
         """These cells with the rows of a mask emptied."""

@@ -1,6 +1,6 @@
 """A column's cells read by its notation. Each distinct text is read once, and plain ones are left to Arrow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,6 @@ from rulekit.model.notation import MARKERS, DateOrder, DecimalMark
 GLANCE = 100  # cells that settle most questions about a column
 # A point that cannot mark thousands: it is not before three digits, or it is after four, or after a lone 0.
 _PROVES_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\d{4}\.|(^|\D)0\."
-_NOTHING = pa.scalar(None, TEXT)
 
 
 @dataclass
@@ -36,10 +35,7 @@ class Clues:
 def parse_as(column: Column, cells: Cells, clues: Clues) -> pd.Series:
     """The cells in a column's type. Whole numbers are int64, or Int64 with gaps."""
     if column.type == "text":
-        missing = pc.binary_length(cells.array).to_numpy() == 0 if column.blank_is_category else cells.blank()
-        return parse_text(
-            cells, missing | cells.spelling(codes) if (codes := column.notation.missing) else missing
-        )
+        return parse_text(cells, column.notation.missing, column.blank_is_category)
     if column.type in ("date", "datetime"):
         values = _dates(column, cells, clues)
     elif column.type == "boolean" and column.above is None:
@@ -49,9 +45,13 @@ def parse_as(column: Column, cells: Cells, clues: Clues) -> pd.Series:
     return without_code_values(column, values)
 
 
-def parse_text(cells: Cells, missing: np.ndarray) -> pd.Series:
-    """The cells as they are, but for the rows that are missing."""
-    return (pc.if_else(missing, _NOTHING, cells.array) if missing.any() else cells.array).to_pandas()
+def parse_text(cells: Cells, codes: Collection[str] = (), keeps_padding: bool = False) -> pd.Series:
+    """The cells as they are, but missing where they are blank or hold a code. An empty cell always is."""
+    chunks = []
+    for part in cells.parts():
+        missing = part.empty() if keeps_padding else pa.array(part.blank())
+        chunks.append(part.without(pc.or_(missing, part.spelling(codes)) if codes else missing))
+    return pa.chunked_array(chunks).to_pandas()
 
 
 def without_code_values(column: Column, values: pd.Series) -> pd.Series:
@@ -99,7 +99,7 @@ def _numbers(column: Column, cells: Cells, clues: Clues) -> pd.Series:
     notation = column.notation
     mark = clues.decimal or notation.decimal
     if notation.unit is None:
-        trusted = mark or clues.separator != ";" or b"." not in cells.content or proves_point(cells)
+        trusted = mark or clues.separator != ";" or not cells.has_any(b".") or proves_point(cells)
         if trusted and (numbers := plain_numbers(cells, mark or ".", clues)) is not None:
             return numbers
 
@@ -138,40 +138,53 @@ def _own_mark(texts: list[str], separator: str | None) -> DecimalMark | None:
 
 
 def proves_point(cells: Cells) -> bool:
-    parts = (cells.array[:GLANCE], cells.array)
+    parts = (cells.chunks[0][:GLANCE], *cells.chunks)
     return any(pc.match_substring_regex(part, _PROVES_POINT).true_count for part in parts)
 
 
 def plain_numbers(cells: Cells, mark: DecimalMark, clues: Clues) -> pd.Series | None:
     """The quick way, for markers and numbers that have no mark but the decimal one. None for other columns."""
-    head = [text for text in cells.array[:GLANCE].to_pylist() if not is_marker(text)]
-    if "".join(head).strip("0123456789+-eE " + mark) or (mark == "," and b"." in cells.content):
+    head = cells.chunks[0][:GLANCE].to_pylist()
+    if any(text.strip("0123456789+-eE " + mark) and not is_marker(text) for text in head):
         return None
-    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
-    if mark == ",":
-        array = pc.replace_substring(array, ",", ".")
-    if b"+" in cells.content:
-        array = pc.replace_substring_regex(array, r"^\+(\d)", r"\1")
-    whole = not any(sign in cells.content for sign in f"{mark}eE".encode())
-    gaps = pc.equal(pc.binary_length(array), 0)
-    blanks = gaps.true_count
-    # Arrow reads nan, inf and 0x1F too, and is slow to fail, so letters are looked for first.
-    if any(sign in cells.content for sign in b"nNxX?#") or (numbers := _cast(array, gaps, whole)) is None:
-        gaps = pc.is_in(pc.ascii_lower(array), pa.array(MARKERS, TEXT))
-        rest = Cells(array.filter(pc.invert(gaps))).content.translate(None, b"0123456789+-")
-        if rest.translate(None, b".eE") or (numbers := _cast(array, gaps, not rest)) is None:
+    chunks, markers = [], 0
+    for part in cells.parts():
+        if (found := _plain_part(part, mark)) is None:
             return None
-    _remark_markers(gaps.true_count - blanks, clues)
-    if numbers.type == pa.int64() and numbers.null_count:
-        return numbers.to_pandas(types_mapper=lambda _: pd.Int64Dtype())
-    return pd.Series(numbers.to_numpy(zero_copy_only=False, writable=True), copy=False)
+        chunks.append(found[0])
+        markers += found[1]
+    _remark_markers(markers, clues)
+    if any(chunk.type == pa.float64() for chunk in chunks):
+        chunks = [chunk.cast(pa.float64(), safe=False) for chunk in chunks]
+    elif any(chunk.null_count for chunk in chunks):
+        return pa.chunked_array(chunks).to_pandas(types_mapper=lambda _: pd.Int64Dtype())
+    return pd.Series(np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks]), copy=False)
 
 
-def _cast(array: pa.Array, gaps: pa.Array, whole: bool) -> pa.Array | None:
+def _plain_part(cells: Cells, mark: DecimalMark) -> tuple[pa.Array, int] | None:
+    """The numbers, and how many cells held a marker."""
+    if mark == "," and cells.has_any(b"."):
+        return None
+    if cells.has_any(b" "):
+        cells = Cells(pc.ascii_trim(cells.array, " "))
+    if mark == ",":
+        cells = Cells(pc.replace_substring(cells.array, ",", "."))
+    if cells.has_any(b"+") and pc.starts_with(cells.array, "+").true_count:
+        cells = Cells(pc.replace_substring_regex(cells.array, r"^\+(\d)", r"\1"))
+    blank = cells.empty()
+    # Arrow reads nan, inf and 0x1F too, and is slow to fail, so letters are looked for first.
+    if not cells.has_any(b"nNxX?#") and (numbers := _cast(cells, blank, cells.has_any(b".eE"))) is not None:
+        return numbers, 0
+    gaps = pc.is_in(pc.ascii_lower(cells.array), pa.array(MARKERS, TEXT))
+    marks = Cells(cells.array.filter(pc.invert(gaps))).content.translate(None, b"0123456789+-")
+    if marks.translate(None, b".eE") or (numbers := _cast(cells, gaps, bool(marks))) is None:
+        return None
+    return numbers, gaps.true_count - blank.true_count
+
+
+def _cast(cells: Cells, gaps: pa.Array, fractions: bool) -> pa.Array | None:
     try:
-        return (pc.if_else(gaps, _NOTHING, array) if gaps.true_count else array).cast(
-            pa.int64() if whole else pa.float64()
-        )
+        return cells.without(gaps).cast(pa.float64() if fractions else pa.int64())
     except pa.ArrowInvalid:
         return None
 
@@ -194,11 +207,10 @@ def _dates(column: Column, cells: Cells, clues: Clues) -> pd.Series:
 
 def plain_dates(cells: Cells, zoned: bool) -> pd.Series | None:
     """The quick way, for blanks and ISO dates that all have an offset, or that all have none."""
-    blank = pc.equal(pc.binary_length(cells.array), 0)
-    array = pc.if_else(blank, _NOTHING, cells.array) if blank.true_count else cells.array
     kind = pa.timestamp("us", "UTC" if zoned else None)
     try:
-        array[:GLANCE].cast(kind)  # Arrow is slow to fail
-        return array.cast(kind).to_pandas().copy()
+        head = Cells(cells.chunks[0][:GLANCE])  # first, because Arrow is slow to fail
+        _, *chunks = [part.without(part.empty()).cast(kind) for part in (head, *cells.parts())]
+        return pa.chunked_array(chunks).to_pandas().copy()
     except pa.ArrowInvalid:
         return None

@@ -99,11 +99,11 @@ def _settle_plain(name: str, cells: Cells, given: Notation, hints: FileHints, cl
         return None
     if are_codes(cells):
         return None
-    if mark is None and b"." in cells.content:
+    if mark is None and cells.has_any(b"."):
         if not proves_point(cells):
             return None
         mark = "."
-    if mark == "," and b"," in cells.content:
+    if mark == "," and cells.has_any(b","):
         trial.remarks["decimal_comma"] = {}
     clues.remarks |= trial.remarks
     _remark_serial_days(name, numbers, clues)
@@ -141,13 +141,17 @@ def _is_truth(text: str) -> bool:
 
 def are_codes(cells: Cells) -> bool:
     """Whether there are no fractions, and a number would lose a cell's leading zeros or last digits."""
-    if (b"." in cells.content or b"," in cells.content) and _FRACTION.search(cells.content):
+    if any(part.has_any(b".,") and _FRACTION.search(part.content) for part in cells.parts()):
         return False
     return first_code(cells) is not None
 
 
 def first_code(cells: Cells) -> str | None:
-    array = pc.ascii_trim(cells.array, " ") if b" " in cells.content else cells.array
+    return next(filter(None, map(_first_code, cells.parts())), None)
+
+
+def _first_code(cells: Cells) -> str | None:
+    array = pc.ascii_trim(cells.array, " ") if cells.has_any(b" ") else cells.array
     lengths = pc.binary_length(array)
     padded = pc.and_(pc.starts_with(array, "0"), pc.greater(lengths, 1))
     suspects = cells.array.filter(pc.or_(padded, pc.greater_equal(lengths, _INT64_DIGITS)))

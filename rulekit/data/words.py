@@ -9,16 +9,16 @@ from rulekit.data.cells import Cells
 from rulekit.data.parse import Clues, parse_text
 from rulekit.data.unreadable import Unreadable
 
-MAX_TIDIED = 20_000  # distinct texts in a column whose padding is trimmed
 UNKNOWN = "?"  # the one marker that is missing among words too, as it is throughout this field's own data
 
 
 def read_words(cells: Cells, clues: Clues) -> tuple[pd.Series, dict[str, str]]:
     """The column with blanks missing, and each written text that was trimmed or composed, with its new form."""
-    tidy = _tidy_forms(cells, clues) if cells.distinct <= MAX_TIDIED else {}
+    tidy = _tidy_forms(cells, clues) if not cells.is_varied else {}
+    padded = cells.is_varied or any(text.isspace() for text in cells.texts)
     if tidy:
         cells = cells.rewritten(lambda text: tidy.get(text, text))
-    return parse_text(cells, cells.blank()), tidy
+    return parse_text(cells, keeps_padding=not padded), tidy
 
 
 def _tidy_forms(cells: Cells, clues: Clues) -> dict[str, str]:
@@ -37,4 +37,4 @@ def read_declared(cells: Cells, values: Sequence[str], ordered: bool) -> pd.Seri
         if text not in positions:
             raise Unreadable(text, "is not among its declared values", "Declare it, correct it")
     kept = pd.CategoricalDtype([value for value in values if value not in (UNKNOWN, "")], ordered)
-    return parse_text(cells, cells.blank()).astype(kept)
+    return parse_text(cells).astype(kept)

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from pyarrow import csv as arrow_csv
 from rulekit.data.numbers import looks_numeric
 from rulekit.errors import DataError
 from rulekit.io.options import SPACES
+from rulekit.io.parallel import in_order
 from rulekit.io.rows import BATCH_ROWS, Rows, text_schema
 from rulekit.io.text import BOM, TextFile
 from rulekit.notices import Notice, Notify
@@ -25,6 +27,14 @@ _GLANCE = 50_000  # characters of a line
 _QUOTED = '"[^"]*(?:""[^"]*)*'  # a quoted cell, up to its closing quote
 _WORD = re.compile(rf'{_QUOTED}"|\S+')
 _GAP = re.compile(rf'(?<!\S)(?P<quoted>{_QUOTED}"?)|(?<=\S)(?P<inner>[ \t]++)(?=\S)|[ \t]+')
+
+
+class _Piece(NamedTuple):
+    """Whole rows of a file, in UTF-8."""
+
+    data: bytes
+    first_line: int
+    lines: int
 
 
 class DelimitedFile:
@@ -54,16 +64,23 @@ class DelimitedFile:
         self._padding = re.compile(f'([{mark}\r\n]|^) *({_QUOTED}"?)?')
 
     def __iter__(self) -> Iterator[Rows]:
+        return in_order(self._tokenise, self._pieces())
+
+    def _pieces(self) -> Iterator[_Piece]:
         line, had_nul = 1, False
         text = self._head + self._more(self._batch_size)
         while text:
             text = self._whole_rows(text, line)
             if "\0" in text:
                 if not had_nul:
-                    self._notify(Notice("nul", None, {"line": line + _line_ends(text[: text.index("\0")])}))
+                    self._notify(
+                        Notice("nul", None, {"line": line + _line_ends(text[: text.index("\0")].encode())})
+                    )
                 text, had_nul = text.replace("\0", ""), True
-            rows, line = self._tokenise(text or "\n", line)
-            yield rows
+            data = (text or "\n").encode(errors="replace")
+            count = _line_ends(data) + (not data.endswith((b"\r", b"\n")))
+            yield _Piece(data, line, count)
+            line += count
             text = self._more(self._batch_size)
 
     def _whole_rows(self, text: str, line: int) -> str:
@@ -86,12 +103,11 @@ class DelimitedFile:
             text += more
         sound = pc.extract_regex(text, f"^(?P<sound>{self._sound_cells})")["sound"].as_py()
         raise DataError(
-            f"Cannot read line {line + _line_ends(sound):,} of {self._name}. "
+            f"Cannot read line {line + _line_ends(sound.encode()):,} of {self._name}. "
             "A quoted cell must end with a quote, and quotes inside it must be doubled."
         )
 
-    def _tokenise(self, text: str, first_line: int) -> tuple[Rows, int]:
-        """The rows, and the line that follows them."""
+    def _tokenise(self, piece: _Piece) -> Rows:
         ragged: dict[int, list[str]] = {}  # by position among the rows
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -99,9 +115,8 @@ class DelimitedFile:
             return "skip"
 
         schema = text_schema(self._width)
-        data = BOM.encode() + text.encode(
-            errors="replace"
-        )  # Arrow drops one mark, which must not be a cell's own
+        mark = BOM.encode()  # Arrow drops one at the start, and it must not be a cell's own
+        data = mark + piece.data if piece.data.startswith(mark) else piece.data
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=len(data) + 1),
@@ -116,11 +131,11 @@ class DelimitedFile:
         if ragged:
             table = _with_rows(table, ragged)
         spans = np.ones(len(table), np.int64)  # the lines that each row takes
-        if '"' in text and _line_ends(text) + (text[-1] not in "\r\n") > len(table):
+        if piece.lines > len(table):
             spans += _inner_line_ends(table, ragged)
-        lines = first_line + spans.cumsum() - spans
+        lines = piece.first_line + spans.cumsum() - spans
         rows = Rows(table, lines, {int(lines[position]): cells for position, cells in ragged.items()})
-        return _with_blank_lines(rows, text, first_line), first_line + int(spans.sum())
+        return _with_blank_lines(rows, piece)
 
     def _split(self, row: str) -> list[str]:
         return next(csv.reader([row], delimiter=self.separator))
@@ -151,8 +166,9 @@ def _matches(pattern: str, text: str) -> bool:
     return pc.match_substring_regex(text, f"^{pattern}$").as_py()
 
 
-def _line_ends(text: str) -> int:
-    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+def _line_ends(data: bytes) -> int:
+    feeds = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return feeds + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
 
 
 def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
@@ -165,17 +181,17 @@ def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
 
 def _inner_line_ends(table: pa.Table, ragged: dict[int, list[str]]) -> np.ndarray:
     ends = np.sum([pc.count_substring_regex(cells, "\r\n?|\n").to_numpy() for cells in table.columns], axis=0)
-    ends[list(ragged)] = [sum(map(_line_ends, cells)) for cells in ragged.values()]
+    ends[list(ragged)] = [_line_ends(" ".join(cells).encode()) for cells in ragged.values()]
     return ends
 
 
-def _with_blank_lines(rows: Rows, text: str, first_line: int) -> Rows:
+def _with_blank_lines(rows: Rows, piece: _Piece) -> Rows:
     """Arrow gives a blank line as a row of empty cells, though it has none."""
     empty = rows.where(lambda _, cells: pc.equal(pc.binary_length(cells), 0), range(rows.table.num_columns))
     if not empty.any():
         return rows
-    written = text.encode(errors="replace").splitlines()
+    written = piece.data.splitlines()
     blank: dict[int, list[str]] = {
-        line: [] for line in rows.lines[empty].tolist() if not written[line - first_line]
+        line: [] for line in rows.lines[empty].tolist() if not written[line - piece.first_line]
     }
     return Rows(rows.table, rows.lines, {**rows.ragged, **blank})

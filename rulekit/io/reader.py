@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from rulekit.io.formulas import unguarded, without_guards
 from rulekit.io.grid import Grid, Purpose
 from rulekit.io.opening import FileLike, Input, open_input
 from rulekit.io.options import Reading
+from rulekit.io.parallel import in_order
 from rulekit.io.rows import Rows
 from rulekit.io.text import TextFile
 from rulekit.model.columns import Column
@@ -35,6 +36,15 @@ from rulekit.notices import Notice
 
 if TYPE_CHECKING:
     from rulekit.io.parquet import ParquetFile
+
+PARALLEL_ROWS = 20_000  # from here, Arrow's share of a column's work is worth a thread
+
+
+class _Read(NamedTuple):
+    values: pd.Series
+    notation: Notation
+    tidied: dict[str, str]
+    clues: Clues
 
 
 class Reader(ExitStack):
@@ -118,19 +128,23 @@ class Reader(ExitStack):
         unused = set(match_names(self._reading.unused, self.names).values())
         rows = self.file.gathered(limit)
         hints = FileHints(self.separator, self.file.sample)
-        columns, settled, padding = {}, {}, {}
-        for place, name in enumerate(self.names):
+
+        def read(place: int) -> _Read | None:
+            name, cells, clues = self.names[place], rows.cells(place), Clues()
             attribute = self._attributes[place] if self._attributes else Attribute(name, "any")
             if place in text or place in unused or place in numeric:
                 attribute = Attribute(name, "number" if place in numeric else "text")
-            cells, clues = self._cells(rows, place), Clues()
             if attribute.kind == "ignored" or (not self.file.header[place].strip() and cells.blank().all()):
-                continue
+                return None
             with self._naming(name, cells, rows.lines, "name the column in --text"):
-                columns[name], settled[name], padding[name] = _settled(
-                    attribute, cells, self._given, hints, clues
-                )
-            self._remark(name, clues, rows.lines)
+                return _Read(*_settled(attribute, cells, self._given, hints, clues), clues)
+
+        columns, settled, padding = {}, {}, {}
+        each = in_order if len(rows) >= PARALLEL_ROWS else map
+        for name, found in zip(self.names, each(read, range(len(self.names))), strict=True):
+            if found is not None:
+                columns[name], settled[name], padding[name], clues = found
+                self._remark(name, clues, rows.lines)
         frame = pd.DataFrame(columns, copy=False)
         note(frame, settled)
         if any(padding.values()):
@@ -178,7 +192,9 @@ class Reader(ExitStack):
 
     def _values(self, rows: Rows, place: int, column: Column, clues: Clues) -> pd.Series:
         if isinstance(self.file, Grid):
-            cells = self._cells(rows, place)
+            cells = rows.cells(place)
+            if self.separator and column.type == "text":
+                cells = without_guards(cells)
         else:
             from rulekit.io.parquet import as_series
 
@@ -198,9 +214,6 @@ class Reader(ExitStack):
                 problem = "is a code, though the first rows held only numbers"
                 raise Unreadable(code, problem, "Name the column in --text or in --numeric")
             return parse_as(column, cells, clues)
-
-    def _cells(self, rows: Rows, place: int) -> Cells:
-        return without_guards(rows.cells(place)) if self.separator else rows.cells(place)
 
     def _places(self, option: str, names: Collection[str]) -> set[int]:
         places = match_names(names, self.names)
@@ -246,7 +259,13 @@ def _settled(
             values = without_code_values(Column(name, "number", notation=notation), values)
         return values, notation, {}
     codes = given.missing
-    if kind != "text" and UNKNOWN.encode() in cells.content and (unknown := cells.spelling([UNKNOWN])).any():
+    if hints.separator and cells.kinds.has_any(b"'"):
+        cells = without_guards(cells)
+    if (
+        kind != "text"
+        and cells.kinds.has_any(UNKNOWN.encode())
+        and (unknown := cells.spelling([UNKNOWN])).any()
+    ):
         clues.remarks["question_marks"] = {"rows": int(unknown.sum())}
         cells, codes = cells.blanked(unknown), (*codes, UNKNOWN)
     values, tidy = read_words(cells, clues)

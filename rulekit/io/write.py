@@ -1,6 +1,7 @@
 """Rows written as CSV, each with the results of the rule that decided it. No cell can run as a formula."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,17 @@ from rulekit.data.cells import TEXT, Cells
 from rulekit.data.encode import plain
 from rulekit.data.numbers import write_number
 from rulekit.io.formulas import needing_guard
+from rulekit.io.parallel import in_order
 from rulekit.io.rows import Rows
 from rulekit.model.columns import format_value
 from rulekit.model.notation import Notation
+
+Batch = tuple[Rows, Sequence[np.ndarray]]  # with each row's position in each of the results
+
+
+class _Written(NamedTuple):
+    texts: pa.Array
+    guards: np.ndarray  # the apostrophes put into each
 
 
 class Scored(NamedTuple):
@@ -24,7 +33,7 @@ class Scored(NamedTuple):
     separator: str | None  # of the file that they come from, if that is CSV
     notations: Mapping[int, Notation]  # by place, for the columns that the rules know
     results: Sequence[pd.DataFrame]  # small tables, whose columns follow the file's
-    batches: Iterable[tuple[Rows, Sequence[np.ndarray]]]  # with each row's position in each of the results
+    batches: Iterable[Batch]
 
     @property
     def added(self) -> list[str]:
@@ -34,51 +43,58 @@ class Scored(NamedTuple):
 class CsvWriter:
     def __init__(self, stream: IO[bytes], separator: str, verbatim: bool) -> None:
         self._stream, self._separator, self._verbatim = stream, separator, verbatim
-        self.guarded = 0  # cells that were given an apostrophe
 
-    def write(self, scored: Scored) -> None:
+    def write(self, scored: Scored) -> int:
+        """Gives the number of cells that got an apostrophe."""
         from_csv = scored.separator is not None
-        results = [self._result_texts(table) for table in scored.results]
-        endings = [text for text, _ in results]
-        endings[-1] = _concatenated(endings[-1], "\n")
-        self.guarded = 0
-        names = [self._written(Cells.of([name]), from_csv) for name in (*scored.header, *scored.added)]
-        # The header waits for the first rows, so that a file that cannot be scored writes nothing.
-        start = Cells(_concatenated(self._joined(names), "\n")).content
-        for rows, positions in scored.batches:
-            written = [
-                self._written(as_text(rows, place, scored.notations.get(place)), from_csv)
-                for place in range(rows.table.num_columns)
+        results = [self._lines(_result_cells(table), from_csv=False) for table in scored.results]
+        results[-1] = results[-1]._replace(texts=_concatenated(results[-1].texts, "\n"))
+
+        def lines(batch: Batch) -> tuple[pa.Buffer, int]:
+            rows, positions = batch
+            places = range(rows.table.num_columns)
+            parts = [
+                self._written(as_text(rows, place, scored.notations.get(place)), from_csv) for place in places
             ]
-            written += [ending.take(at) for ending, at in zip(endings, positions, strict=True)]
+            for result, at in zip(results, positions, strict=True):
+                parts.append(_Written(result.texts.take(at), result.guards[at]))
+            texts, guards = self._joined(parts)
+            return Cells(texts).buffer, int(guards.sum())
+
+        header = self._lines([Cells.of([name]) for name in (*scored.header, *scored.added)], from_csv)
+        # The header waits for the first rows, so that a file that cannot be scored writes nothing.
+        start, guarded = Cells(header.texts).content + b"\n", int(header.guards.sum())
+        for data, guards in in_order(lines, scored.batches):
             self._stream.write(start)
-            self._stream.write(Cells(self._joined(written)).buffer)
-            self.guarded += sum(
-                int(guards[at].sum()) for (_, guards), at in zip(results, positions, strict=True)
-            )
-            start = b""
+            self._stream.write(data)
+            start, guarded = b"", guarded + guards
         self._stream.flush()
+        return guarded
 
-    def _result_texts(self, table: pd.DataFrame) -> tuple[pa.Array, np.ndarray]:
-        """Each row of a table of results as CSV, and how many of its cells are guarded."""
-        columns = [Cells.of(map(_result_text, values.astype(object))) for _, values in table.items()]
-        guards = np.sum([needing_guard(cells, False) for cells in columns], axis=0) * (not self._verbatim)
-        return self._joined([self._written(cells, False) for cells in columns]), guards
+    def _lines(self, columns: list[Cells], from_csv: bool) -> _Written:
+        return self._joined([self._written(cells, from_csv) for cells in columns])
 
-    def _joined(self, columns: list[pa.Array]) -> pa.Array:
-        return pc.binary_join_element_wise(*columns, pa.scalar(self._separator, TEXT))
+    def _joined(self, parts: list[_Written]) -> _Written:
+        texts = pc.binary_join_element_wise(*(part.texts for part in parts), pa.scalar(self._separator, TEXT))
+        return _Written(texts, np.sum([part.guards for part in parts], axis=0))
 
-    def _written(self, cells: Cells, from_csv: bool) -> pa.Array:
+    def _written(self, cells: Cells, from_csv: bool) -> _Written:
         """The cells with an apostrophe before each formula, and in quotes where they need them."""
-        array = cells.array
-        if not self._verbatim and (formulas := needing_guard(cells, from_csv)).any():
-            self.guarded += int(formulas.sum())
-            array = pc.if_else(formulas, _concatenated("'", array), array)
-        special = f'"\r\n{self._separator}'
-        if any(character in cells.content for character in special.encode()):
-            quoted = _concatenated('"', pc.replace_substring(array, '"', '""'), '"')
-            array = pc.if_else(pc.match_substring_regex(array, f"[{special}]"), quoted, array)
-        return array
+        texts = cells.array
+        guards = np.zeros(len(cells), bool) if self._verbatim else needing_guard(cells, from_csv)
+        if guards.any():
+            texts = pc.if_else(guards, _concatenated("'", texts), texts)
+        if special := [
+            character for character in f'"\r\n{self._separator}' if cells.has_any(character.encode())
+        ]:
+            needy = reduce(pc.or_, (pc.match_substring(texts, character) for character in special))
+            doubled = pc.replace_substring(texts, '"', '""') if '"' in special else texts
+            texts = pc.if_else(needy, _concatenated('"', doubled, '"'), texts)
+        return _Written(texts, guards)
+
+
+def _result_cells(table: pd.DataFrame) -> list[Cells]:
+    return [Cells.of(map(_result_text, values.astype(object))) for _, values in table.items()]
 
 
 def as_text(rows: Rows, place: int, notation: Notation | None) -> Cells:
