@@ -13,7 +13,12 @@ from races import RULEKIT, Race, run, timed
 
 ROWS = 1_000_000
 IN_DUCKDB = "import duckdb, sys; duckdb.execute(open(sys.argv[1]).read())"
-IN_YDF = "import sys; sys.path.insert(0, sys.argv[1]); import pandas, peers; peers.ydf_cart(pandas.read_csv(sys.argv[2]))"
+IN_YDF = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import pandas, peers
+peers.ydf_cart(pandas.read_csv(sys.argv[2]))
+"""
 
 
 def races(seed, folder):
@@ -35,10 +40,9 @@ def races(seed, folder):
     def predict_file():
         path, rules = written()
         rules.to_yaml(folder / "big.yaml")
-        query = rules.to_sql("duckdb", table="big")
-        (folder / "big.sql").write_text(
-            f"CREATE VIEW big AS FROM read_csv('{path}'); COPY (\n{query.rstrip().rstrip(';')}\n) TO '{folder / 'duckdb.csv'}'"
-        )
+        query = rules.to_sql("duckdb", table="big").rstrip().rstrip(";")
+        view = f"CREATE VIEW big AS FROM read_csv('{path}')"
+        (folder / "big.sql").write_text(f"{view}; COPY (\n{query}\n) TO '{folder / 'duckdb.csv'}'")
         ours = run(*RULEKIT, "predict", folder / "big.yaml", path, "--out", folder / "scored.csv")
         return timed(ours), timed(run(sys.executable, "-c", IN_DUCKDB, folder / "big.sql"))
 
