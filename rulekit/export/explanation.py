@@ -15,7 +15,7 @@ from rulekit.export.wording import (
     listed,
     outcome_text,
     percent,
-    positive_text,
+    positive_words,
     printable,
     rate_text,
     read_out,
@@ -54,7 +54,7 @@ def _about_the_rule(explanation: Explanation) -> Iterator[str]:
         standing = standings(ruleset)[len(explanation.earlier)] if leads_with_rates(ruleset) else None
         if standing and standing.lift is not None:
             yield (
-                f"{percent(standing.rate)} of its {rule.figures.rows:,} rows are {positive_text(ruleset)}, "
+                f"{percent(standing.rate)} of its {rule.figures.rows:,} rows are {positive_words(ruleset).defined}, "
                 f"{standing.lift:.2f} times the rate of all rows."
             )
         right = f"It is right for {rate_text(rule.figures.hits, rule.figures.rows)} of its rows."

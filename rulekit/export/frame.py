@@ -8,6 +8,7 @@ import pandas as pd
 from rulekit.export.text.rates import standings
 from rulekit.export.wording import conditions_text, read_out
 from rulekit.model.figures import Figures
+from rulekit.model.metrics import wilson_interval
 from rulekit.model.ruleset import RuleSet
 
 Columns = dict[str, Any]
@@ -36,11 +37,18 @@ def _figures(ruleset: RuleSet) -> Columns:
         "rows": _column(figures, lambda f: f.rows, "Int64"),
         "hits": _column(figures, lambda f: f.hits, "Int64"),
         "confidence": _column(figures, lambda f: f.confidence),
-        "confidence_low": _column(figures, lambda f: f.interval[0]),
-        "confidence_high": _column(figures, lambda f: f.interval[1]),
+        "confidence_low": _column(figures, lambda f: _interval(f)[0]),
+        "confidence_high": _column(figures, lambda f: _interval(f)[1]),
         "lift": _column(figures, lambda f: f.lift),
         "hit_rate": _column(figures, lambda f: f.share if f.rows else None),
     }
+
+
+def _interval(figures: Figures) -> tuple[float, float]:
+    """Of the confidence, which may be an estimate and so lie outside the interval of the plain share."""
+    if figures.estimate is None:
+        return figures.interval
+    return wilson_interval(figures.confidence * figures.rows, figures.rows)
 
 
 def _rates(ruleset: RuleSet) -> Columns:

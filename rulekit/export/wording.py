@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import floor, log10
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.evidence import Split
@@ -251,12 +251,27 @@ def outcome_text(target: Column, outcome: Value) -> str:
 
 
 def positive_text(ruleset: RuleSet) -> str:
-    """The positive class as it stands in "12% yes". A bare 1 or true would not read so, and gets its column."""
+    """The positive class. A bare 1 or true would say nothing, and gets its column."""
     if ruleset.positive is None:
         return ""
     text = value_text(ruleset.positive)
     is_word = isinstance(ruleset.positive, str) and len(text) > 1 and not text[0].isdigit()
     return text if is_word else outcome_text(ruleset.target, ruleset.positive)
+
+
+class PositiveWords(NamedTuple):
+    """The positive class in running text. One that is not a word is called positive, and defined once."""
+
+    adjective: str  # 12% yes
+    noun: str  # 40% of yes caught
+    defined: str  # the adjective where it is first used
+
+
+def positive_words(ruleset: RuleSet) -> PositiveWords:
+    text = positive_text(ruleset)
+    if ruleset.positive is None or text == value_text(ruleset.positive):
+        return PositiveWords(text, text, text)
+    return PositiveWords("positive", "positives", f"positive ({text})")
 
 
 def dated_columns(rule: Rule, ruleset: RuleSet) -> list[str]:
@@ -289,7 +304,7 @@ def condition_evidence(condition: Condition) -> str:
         return f"from split {split.id}, which had {evidence_text(split)}"
     parts = [_gains_text(own), count_text(own.rows, "row")]
     if split is not None:
-        parts += [f"split {split.id}", *split_remarks(split)]
+        parts += [f"split {split.id}", *split_remarks(split, listed_ties=1)]
     return ", ".join(parts)
 
 
@@ -300,8 +315,8 @@ def _gains_text(measured: Split | Division) -> str:
     return ", ".join(figures.values())
 
 
-def split_remarks(split: Split) -> list[str]:
+def split_remarks(split: Split, listed_ties: int = LISTED_TIES) -> list[str]:
     remarks = [] if split.origin == "best" else [_SPLIT_ORIGINS[split.origin]]
     if ties := split.ties:
-        remarks.append(f"tied with {listed(ties, LISTED_TIES)}")
+        remarks.append(f"tied with {listed(ties, listed_ties)}")
     return remarks

@@ -19,7 +19,8 @@ from rulekit.model.ruleset import Rule, RuleSet
 
 FEW_ROWS = 10  # the usual least size of a cell in published tables
 SMALL_TABLE_SHARE, SMALL_TABLE_ROWS = 0.1, 4  # a value that fills this much of a small table is common
-UNTESTED_SHARE = 0.01  # an untested column lists only its main values, since one person may have many rows
+# One person may have many rows. So an untested column with this many categories lists only those with this share.
+MANY_CATEGORIES, MAIN_SHARE = 100, 0.01
 
 
 def without_rare_values(
@@ -65,8 +66,8 @@ def _rare_values(
     categories = vector.column.categories or ()
     rows = np.bincount(vector.values.astype(np.intp) + 1, frequencies, len(categories) + 1)
     enough = min(FEW_ROWS, max(SMALL_TABLE_ROWS, SMALL_TABLE_SHARE * rows.sum()))
-    if named is None:
-        enough = max(enough, UNTESTED_SHARE * rows.sum())
+    if named is None and len(categories) > MANY_CATEGORIES:
+        enough = max(enough, MAIN_SHARE * rows.sum())
     common = {categories[code] for code in np.flatnonzero(rows[1 : len(categories) + 1] >= enough)}
     # A blank says nothing of anyone, and would be read as missing if it were not listed.
     return {

@@ -173,6 +173,12 @@ def test_periods_are_a_table_that_fits(learned):
     assert max(map(cell_len, text.splitlines())) <= 100
 
 
+def test_a_class_that_is_no_word_is_defined_once():
+    frame = segments(A=(9, 900), B=(25, 100))
+    text = str(rulekit.learn(frame.assign(y=(frame["y"] == "bad").astype(int)), "y"))
+    assert "3.4% of them positive (y = 1)" in text and "25.0% positive (25 of 100)" in text
+
+
 def test_a_rule_on_a_date_is_said_to_age():
     dated = KEPT.replace("late_payments, at_least: 4", "joined, below: 2024-01-01")
     assert "ages: it compares joined with a fixed date" in str(loads(dated))

@@ -69,6 +69,12 @@ def test_a_rare_value_keeps_its_rule_and_is_not_called_new(people):
         rules.predict({"plan": "platinum", "salary": 40_000})
 
 
+def test_a_person_with_many_rows_is_not_listed():
+    frame = pd.DataFrame({"who": [f"person{n // 12}" for n in range(2400)], "x": np.arange(2400) % 12})
+    rules = rulekit.learn(frame.assign(y=frame["x"] > 8), "y", include=["who"])
+    assert rules.by_name["who"].rare.count == 200 and "person" not in rules.to_yaml()
+
+
 def test_the_common_values_of_a_small_table_stay():
     rows = [("a", "p", "bad"), ("a", "q", "bad"), ("b", "p", "good"), ("b", "q", "good")] * 3
     rules = rulekit.learn(pd.DataFrame(rows, columns=["tested", "other", "y"]), "y")

@@ -27,7 +27,7 @@ from rulekit.export.wording import (
     interval_text,
     outcome_text,
     percent,
-    positive_text,
+    positive_words,
     printable,
     rate_text,
     read_out,
@@ -104,12 +104,18 @@ class _Page:
             yield beside
             return
         if not line.evidence or cell_len(text) > self.clause_width:
-            yield from wrapped(text, self.room, ", " if line.keyword else " ")
+            yield from self._wrapped(text, is_clause=bool(line.keyword))
             text = ""
         if line.evidence:
             for part in wrapped(line.evidence, self.room - self.clause_width - GAP, ", "):
                 yield padded(text, self.clause_width + GAP) + part
                 text = ""
+
+    def _wrapped(self, text: str, is_clause: bool) -> list[str]:
+        """A clause breaks only between its values, and other text at a semicolon if it can."""
+        if is_clause:
+            return wrapped(text, self.room, ", ")
+        return [line for part in wrapped(text, self.room, "; ") for line in wrapped(part, self.room)]
 
 
 class _Describer:
@@ -118,7 +124,7 @@ class _Describer:
     def __init__(self, ruleset: RuleSet) -> None:
         self.ruleset, self.rules = ruleset, ruleset.all_rules
         self.rates_first = leads_with_rates(ruleset)
-        self.positive = positive_text(ruleset)
+        self.positive, self.positives, _ = positive_words(ruleset)
         self.standings, self.by_weight = standings(ruleset), standings(ruleset, by_weight=True)
         self.gains = ruleset.gains
         self._worded: dict[tuple, list[Line]] = {}  # leaf rules repeat the conditions near the root
@@ -131,16 +137,16 @@ class _Describer:
         if not figures.rows:
             return "no rows"
         counts = f" ({figures.counts[self._code]:,} of {figures.rows:,})"
-        return self._standing_text(standing, counts, position)
+        return self._standing_text(standing, counts, "rows", running=position < len(self.ruleset.rules))
 
-    def _standing_text(self, standing: Standing, counts: str, position: int) -> str:
+    def _standing_text(self, standing: Standing, counts: str, whole: str, running: bool) -> str:
         text = f"{percent(standing.rate)} {self.positive}{counts}"
         if standing.lift is not None:
             text += f", lift {standing.lift:.2f}"
-        if standing.running_share is not None and position < len(self.ruleset.rules):
+        if running and standing.running_share is not None:
             text += (
-                f"; so far {percent(standing.running_share)} of the rows, "
-                f"{percent(standing.running_caught)} of {self.positive} caught"
+                f"; so far {percent(standing.running_share)} of the {whole}, "
+                f"{percent(standing.running_caught)} of {self.positives} caught"
             )
         return text
 
@@ -184,8 +190,8 @@ class _Describer:
         if rule.figures is not None and not self.rates_first:
             yield self._hits_text(rule, rule.figures, ruleset.totals)
         if (weighted := self.by_weight[position]) and weighted.rate is not None:
-            running = position if self.rates_first else len(ruleset.rules)
-            yield "by weight: " + self._standing_text(weighted, "", running)
+            running = self.rates_first and rule is not ruleset.default
+            yield "by weight: " + self._standing_text(weighted, "", "weight", running)
         if rule.unseen is not None and self.rates_first:
             rate = rate_text(rule.unseen.counts[self._code], rule.unseen.rows)
             yield f"unseen: {rate} {self.positive}" if rule.unseen.rows else "unseen: no rows"
@@ -206,9 +212,9 @@ class _Describer:
         if figures.estimate is None:
             text += f", confidence {percent(figures.confidence)} ({interval})"
         else:
-            text += f" or {percent(figures.share)} ({interval}), confidence {percent(figures.confidence)}"
+            text += f" = {percent(figures.share)} ({interval}), confidence {percent(figures.confidence)}"
         text += f", lift {figures.lift:.2f}"
-        if self.ruleset.positive is None or rule.outcome == self.ruleset.positive:
+        if self.ruleset.positive in (None, rule.outcome) or not self.ruleset.rules:
             return text
         text += f"; {self.positive}: {rate_text(figures.counts[self._code], figures.rows)}"
         if totals and totals[self._code]:
@@ -222,7 +228,7 @@ class _Describer:
             return
         yield (
             f"alone it would catch {coverage.alone[self._code]:,} in {count_text(sum(coverage.alone), 'row')}; "
-            f"no other rule catches {coverage.only[self._code]:,} of them"
+            f"caught by this rule only: {coverage.only[self._code]:,}"
         )
         largest = sorted(coverage.overlaps, key=lambda overlap: -overlap[1])[:LISTED_OVERLAPS]
         overlaps = ", ".join(

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from rulekit.export.text.layout import table_lines
-from rulekit.export.wording import interval_text, percent, positive_text, value_text
+from rulekit.export.wording import interval_text, percent, positive_words, value_text
 from rulekit.model.metrics import Scores, Validation
 from rulekit.model.ruleset import RuleSet
-
-__all__ = ["figures_label", "scores_lines", "scores_of", "table_lines", "validation_label"]
 
 TOP = 0.1  # the share of the rows in "the top tenth"
 
@@ -35,7 +33,8 @@ def _ranking_rows(ruleset: RuleSet, scores: Sequence[Scores]) -> Iterator[list[s
     yield ["  Gini", *(_decimal(s.gini) for s in scores)]
     yield ["  KS", *(_decimal(s.ks) for s in scores)]
     if ruleset.style == "ranked":
-        yield [f"{positive_text(ruleset)} caught in the top tenth", *(percent(_caught(s)) for s in scores)]
+        label = f"{positive_words(ruleset).noun} caught in the top tenth"
+        yield [label, *(percent(_caught(s)) for s in scores)]
 
 
 def _decimal(figure: float | None) -> str:
@@ -51,9 +50,8 @@ def _class_rows(ruleset: RuleSet, scores: Sequence[Scores]) -> Iterator[list[str
     per_class = [(s.precision, s.recall) for s in scores]  # each is a pass over the confusion matrix
     for at, label in enumerate(ruleset.classes):
         if ruleset.positive is None or label == ruleset.positive:
-            name = value_text(label) if ruleset.positive is None else positive_text(ruleset)
             cells = (f"{percent(precision[at])}, {percent(recall[at])}" for precision, recall in per_class)
-            yield [f"precision, recall of {name}", *cells]
+            yield [f"precision, recall of {value_text(label)}", *cells]
 
 
 def figures_label(ruleset: RuleSet) -> str:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rulekit.export.text.layout import WIDTH, table_lines, wrapped
 from rulekit.export.text.rates import Standing, ratio, weight_totals
 from rulekit.export.text.scores import figures_label, validation_label
-from rulekit.export.wording import bits, count_text, outcome_text, percent, positive_text, printable
+from rulekit.export.wording import bits, count_text, outcome_text, percent, positive_words, printable
 from rulekit.model.information import entropy
 from rulekit.model.ruleset import Rule, RuleSet
 
@@ -33,20 +33,21 @@ def opening_lines(ruleset: RuleSet, standings: Sequence[Standing | None]) -> lis
 
 def _list_opening(ruleset: RuleSet, standings: Sequence[Standing | None]) -> Iterator[str]:
     rules = count_text(len(ruleset.rules), "rule") if ruleset.rules else "No rules"
+    positive = positive_words(ruleset)
     heading = f"{rules} for {printable(ruleset.target.name)}"
     if len(ruleset.rules) < 2:
         yield f"{heading}."
     elif ruleset.exclusive:
         yield f"{heading}. No row matches two."
     elif leads_with_rates(ruleset) and _is_falling(standings):
-        yield f"{heading}, highest rate of {positive_text(ruleset)} first. The first that matches decides."
+        yield f"{heading}, highest rate of {positive.noun} first. The first that matches decides."
     else:
         yield f"{heading}. The first that matches decides."
     if rows := sum(ruleset.totals):
         counts = f"Counts are of the {count_text(rows, figures_label(ruleset) + ' row')}"
         if ruleset.positive is not None:
             share = ruleset.totals[ruleset.target.codes[ruleset.positive]] / rows
-            counts += f", {percent(share)} of them {positive_text(ruleset)}"
+            counts += f", {percent(share)} of them {positive.defined}"
         yield counts + ("." if leads_with_rates(ruleset) else "; ranges are 95% intervals.")
     if leads_with_rates(ruleset) and len({rule.outcome for rule in ruleset.all_rules}) == 1:
         yield (
@@ -63,7 +64,7 @@ def _is_falling(standings: Sequence[Standing | None]) -> bool:
 
 def _policy_opening(ruleset: RuleSet) -> Iterator[str]:
     assert ruleset.positive is not None
-    code, positive = ruleset.target.codes[ruleset.positive], positive_text(ruleset)
+    code, positive = ruleset.target.codes[ruleset.positive], positive_words(ruleset)
     flagging = [
         rule.figures for rule in ruleset.all_rules if rule.figures and rule.outcome == ruleset.positive
     ]
@@ -73,10 +74,10 @@ def _policy_opening(ruleset: RuleSet) -> Iterator[str]:
     yield (
         f"{count_text(len(ruleset.rules), 'rule')} for {printable(ruleset.target.name)} {flag} "
         f"{percent(flagged / rows)} of the rows ({flagged:,} of {rows:,}) and {catch} "
-        f"{percent(ratio(caught, positives))} of {positive} ({caught:,} of {positives:,})."
+        f"{percent(ratio(caught, positives))} of {positive.noun} ({caught:,} of {positives:,})."
     )
     yield (
-        f"{percent(ratio(caught, flagged))} of the flagged rows are {positive}, against "
+        f"{percent(ratio(caught, flagged))} of the flagged rows are {positive.defined}, against "
         f"{percent(positives / rows)} of all {figures_label(ruleset)} rows."
     )
     if totals := weight_totals(ruleset):
@@ -102,7 +103,7 @@ def _policy_shares(flagged: float, caught: float, rows: float, positives: float)
 def _policy_terms(ruleset: RuleSet) -> Iterator[str]:
     for option, label in (("budget", "The budget is"), ("min_precision", "The least precision asked for is")):
         if isinstance(share := ruleset.options.get(option), int | float):
-            yield f"{label} {100 * share:g}%."
+            yield f"{label} {100 * share:g}%{' by weight' if weight_totals(ruleset) else ''}."
     if all(rule.outcome == ruleset.positive for rule in ruleset.rules):
         yield "Any rule flags a row, and the first that matches counts it."
     else:
@@ -136,7 +137,7 @@ def period_lines(ruleset: RuleSet) -> list[str]:
         if used > WIDTH and at:
             break
         columns.append(column)
-    what = "share that is right" if ruleset.positive is None else f"rate of {positive_text(ruleset)}"
+    what = "share that is right" if ruleset.positive is None else f"rate of {positive_words(ruleset).noun}"
     title = f"Each rule's {what}, and its rows, by period"
     if len(groups) < len(ruleset.periods.groups):
         title += f" (the latest {len(groups)} of {len(ruleset.periods.groups):,})"

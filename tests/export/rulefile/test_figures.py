@@ -1,6 +1,7 @@
 """Every figure that learning can produce is saved and loaded. All rows here are synthetic."""
 
 import json
+import warnings
 from dataclasses import fields
 
 import jsonschema
@@ -13,6 +14,8 @@ import rulekit
 from rulekit.export.rulefile import SCHEMA, is_edited, loads
 from rulekit.model.distribution import Distribution
 from rulekit.model.metrics import Validation
+from rulekit.notices import UnseenCategoryWarning
+from tests.shared import ROOT
 
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
 KEPT = "format: 2\ntarget: y\nrules:\n  - {name: Old, if: {column: debt, at_least: 0.9}, then: bad}\ndefault: good"
@@ -83,6 +86,27 @@ def test_all_that_was_measured_comes_back(case, tmp_path):
     document = yaml.load(text, yaml.CSafeLoader)
     VALIDATOR.validate(document)
     assert loads(json.dumps(document)) == rules
+
+
+def test_format_2_opens_for_ever():
+    """These files stand for those that users keep. Never rewrite them."""
+    paths = [ROOT / "tests" / "fixtures" / f"format_2_{name}.yaml" for name in ("policy", "ranked")]
+    policy, ranked = map(rulekit.load, paths)
+    for path, rules in zip(paths, (policy, ranked), strict=True):
+        VALIDATOR.validate(yaml.safe_load(path.read_bytes()))
+        assert loads(rules.to_yaml()) == rules and "edited" not in [notice.code for notice in rules.notices]
+        assert all(rule.coverage and rule.figures.estimate and rule.figures.amounts for rule in rules.rules)
+        assert len(rules.distributions) == 2 and rules.validation.agreement
+    assert [rule.rows for rule in policy.all_rules] == [111, 216, 42, 831]
+    assert [[c.rows for c in rule.conditions] for rule in policy.rules] == [[1200], [1089], [873, 258]]
+    assert [rule.kept for rule in policy.rules] == [True, False, False]
+    assert policy.rules[2].conditions[1].split.id == 4 and policy.rules[1].figures.weights
+    assert [line.budget for line in policy.trade_off] == pytest.approx([0.15, 0.3, 0.45, 0.6])
+    assert [group.label for group in ranked.periods.groups] == ["2024-01", "2024-02", "2024-03"]
+    assert ranked.validation.auc == pytest.approx(0.858, abs=5e-4) and ranked.target.above == 100
+    frame = pd.DataFrame({"debt": ["90,0%", "89,9%", "12%", "12%"], "plan": ["高级", "a,b", " no", "odd"]})
+    with warnings.catch_warnings(action="error", category=UnseenCategoryWarning):
+        assert policy.apply(frame)["rule"].tolist() == ["R1", "R2", "R3", "default"]
 
 
 def test_the_schema_knows_every_field_of_the_model():
