@@ -15,10 +15,10 @@ BASE_PRICE, CHANCE_PRICE = (
     0.1,
 )  # what chance gives one: this, plus that times the root of what is in doubt
 CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
-LEAST_SHARE = 1 / 400  # of all the information, or a large table would get more rules than anyone reads
+LEAST_SHARE = 1 / 600  # of all the information, or a large table would get more rules than anyone reads
 SMALL_PRICE = 0.15  # times the root of the rows, for a table so small that its rules just describe it
 
-SCHEDULE = (2.0, 1.0)  # times the price, so that broad rules come first
+SCHEDULE = (3.0, 0.6, 1.0)  # times the price: broad rules first, then too many, then the best of those
 SWEEPS = 2
 ROUNDING, MOST_ROUNDING = 0.25, 2.0  # a round threshold may lose this part of the price, up to so many nats
 
