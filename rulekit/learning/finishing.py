@@ -59,7 +59,7 @@ def by_gain(
 
     def merit(clause: tuple[Condition, ...], rows: np.ndarray, counts: np.ndarray) -> tuple[bool, float]:
         passed = sets.by_class(rows & passing(clause[0].key))
-        sides = [(side * real_rows).tolist() for side in (passed, counts - passed)]
+        sides = ((passed * real_rows).tolist(), ((counts - passed) * real_rows).tolist())
         return clause[0].column == first, round(split_figures(sides).gain, 10)
 
     ordered, undecided = [], sets.everyone

@@ -17,6 +17,7 @@ from rulekit.learning.leaves import leaf_rules
 from rulekit.learning.rated import Rated, RatedLearner
 from rulekit.learning.search.build import bare_rules
 from rulekit.learning.search.lists import MAX_RULES
+from rulekit.learning.search.rates.ranked import LEAST_SHARE
 from rulekit.learning.search.select import negligible_errors, select
 from rulekit.learning.source import Source
 from rulekit.learning.steering import positive_class
@@ -188,7 +189,7 @@ def build_tree(
         grouped=options.algorithm == "grouped",
         max_depth=MAX_DEPTH if options.max_depth is None else int(options.max_depth),
         first_split=None if options.first_split is None else str(options.first_split),
-        negligible=negligible_errors(class_weights, options) if options.style != "leaves" else 0.0,
+        negligible=_negligible(class_weights, options),
     )
     tree = grow(root(), features, class_weights, growth)
     if options.threshold != "lower":
@@ -204,6 +205,18 @@ def build_tree(
         if raised:
             tree = grow(root(), features, class_weights, growth, guide=tree)
     return tree
+
+
+def _negligible(class_weights: np.ndarray, options: Options) -> float:
+    """A node with so few errors is not split, since no list could pay for a condition from it."""
+    if options.style == "leaves":
+        return 0.0
+    negligible = negligible_errors(class_weights, options)
+    if options.style == "ranked" and np.count_nonzero(class_weights) == 2:
+        return max(
+            negligible, LEAST_SHARE * min(options.simplicity, 1) * class_weights[class_weights > 0].min()
+        )
+    return negligible
 
 
 def _why_no_rules(source: Source, nodes: Nodes, options: Options) -> str:

@@ -26,8 +26,8 @@ from rulekit.learning.search.rates.sample import sample_of
 from rulekit.learning.source import Source
 from rulekit.model.counts import RuleCounts
 from rulekit.model.figures import Line
-from rulekit.model.merge import cite, merge
-from rulekit.model.ruleset import DEFAULT_ID, Rule
+from rulekit.model.merge import merge
+from rulekit.model.ruleset import DEFAULT_ID, Condition, Rule
 from rulekit.model.scoring import decide
 from rulekit.notices import Notice
 from rulekit.options import Options
@@ -60,6 +60,7 @@ class RatedLearner:
         self.kept = given_rules("keep", options.keep, source)
         self._check_directions()
         self._counts: dict[tuple, RuleCounts] = {}
+        self._rules: dict[Tests, Rule] = {}
 
     def learn(self, brief: bool) -> Rated:
         """`brief` is as for `induce`."""
@@ -153,9 +154,11 @@ class RatedLearner:
         assert self.problem is not None
         if tests in self.old:
             return self.old[tests]
-        predicates = (self.problem.pool[test].predicate for test in tests)
-        conditions = merge(replace(cite(test, None), limit=test.limit) for test in predicates)
-        return Rule("", conditions, self.classes[self.positive])
+        if tests not in self._rules:
+            predicates = (self.problem.pool[test].predicate for test in tests)
+            conditions = merge(Condition(*test.key, limit=test.limit) for test in predicates)
+            self._rules[tests] = Rule("", conditions, self.classes[self.positive])
+        return self._rules[tests]
 
     def _named(self, listed: Sequence[Tests]) -> list[Rule]:
         """The kept rules and then these. One that takes the place of an old rule has its id, name and action."""

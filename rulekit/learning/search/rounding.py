@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
-from fractions import Fraction
 from math import floor, isinf, log10
 
 import numpy as np
@@ -14,6 +13,7 @@ DAY = 86_400_000_000  # in microseconds, as are the units below
 CLOCK_UNITS = (DAY, 3_600_000_000, 60_000_000, 1_000_000, 1000, 1)
 CALENDAR_MONTHS = (120, 12, 3, 1)  # a date is round if it ends a decade, a year, a quarter or a month
 DIGITS = 17  # that a float can tell apart
+LARGEST = 10**308
 EPOCH = date(1970, 1, 1)
 
 Scalar = int | float
@@ -63,13 +63,15 @@ def _ever_less_round(column: Column, aim: Scalar, low: Scalar, high: Scalar) -> 
         yield from ([aim // unit * unit, (aim // unit + 1) * unit] for unit in CLOCK_UNITS)
     else:
         whole = column.type == "integer"
-        top = floor(log10(max(abs(low), abs(high)))) + 1
-        exact = Fraction(aim)
-        for power in range(top, -1 if whole else top - DIGITS, -1):
-            ten = Fraction(10) ** power
-            for unit in (ten,) if whole and power == 0 else (ten, ten / 2):
-                pair = (exact // unit * unit, (exact // unit + 1) * unit)
-                yield [int(c) if whole else float(c) for c in pair if abs(c) < 1e308]
+        top = floor(log10(max(abs(low), abs(high))))
+        # In whole numbers, since floats would give 0.30000000000000004.
+        numerator, denominator = aim.as_integer_ratio()
+        for power in range(top + 1, -1 if whole else top - DIGITS, -1):
+            for parts in (1,) if whole and power == 0 else (1, 2):
+                up, down = 10 ** max(power, 0), 10 ** max(-power, 0) * parts
+                below = numerator * down // (denominator * up)
+                tops = [count * up for count in (below, below + 1) if abs(count) * up < LARGEST * down]
+                yield [multiple // down if whole else multiple / down for multiple in tops]
 
 
 def _month_ends(day: int, months: int) -> list[Scalar]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rulekit.learning.search.rates.objective import EMPTY, FLAGGED, NOWHERE, REST, ROWS, SLACK, Objective
+from rulekit.learning.search.rates.objective import EMPTY, FLAGGED, NOWHERE, REST, ROWS, Objective
 from rulekit.learning.search.rates.pool import Pool, Tests
 from rulekit.learning.search.rates.problem import Problem
 from rulekit.learning.search.rates.scan import Listing, Work, scan, tally, trace
@@ -15,10 +15,12 @@ from rulekit.learning.search.rates.scan import Listing, Work, scan, tally, trace
 T = TypeVar("T")
 
 GAIN_SLACK = 1e-6  # a move must save more than this
+RATE_DIGITS = 9
 MAX_RULES = 200
 GROWN = 2  # of the candidates for a new rule, the best few are grown test by test
 LIVE_PATHS = 6  # of the tree's paths, the best few are weighed again after each insertion
 PATIENCE = 0.5  # a growing rule may be this many prices worse than its best so far
+STALE = 0.2  # a rule whose worth has changed by this part is scanned again
 OLD_COST = 0.1  # times its conditions: a rule to start from stays unless it adds next to nothing
 CHANGE_COST = 2.5  # in conditions, on any other rule when there are some to start from
 
@@ -31,6 +33,9 @@ class Offer(NamedTuple):
     rule: Tests
 
 
+NO_OFFER = Offer(inf, NOWHERE, ())
+
+
 class Search:
     def __init__(self, problem: Problem, objective: Objective, old: Collection[Tests] = ()) -> None:
         """It starts with no rules. The `old` ones are favoured."""
@@ -39,6 +44,8 @@ class Search:
         self._names = np.array([axis.feature.column.name for axis in problem.axes], object)
         self._anywhere = np.ones(len(problem.axes), bool)
         self._work: dict[int, Work] = {}
+        self._variants_of: dict[Tests, tuple[float, list[Tests]]] = {}
+        self._sibling_of: dict[Tests, Tests] = {}
         self.adopt([])
 
     # The list and its worth
@@ -62,7 +69,7 @@ class Search:
         self.adopt(self.rules)
 
     def price(self, rule: Tests) -> float:
-        cost = sum(self.pool[test].cost for test in rule)
+        cost = self.pool.cost(rule)
         if self.old:
             cost = OLD_COST * cost if rule in self.old else cost + CHANGE_COST
         return self.objective.price * cost
@@ -125,10 +132,10 @@ class Search:
             best = min(best, offer)
         return best
 
-    def _paths(self, listing: Listing, candidates: Sequence[Tests]) -> list[Offer]:
-        return sorted(offer for rule in candidates for offer in self.as_it_is(rule, listing))
+    def _placed(self, rules: Sequence[Tests], listing: Listing) -> list[Offer]:
+        return sorted(offer for rule in rules for offer in self.as_it_is(rule, listing))
 
-    def _new_rules(self, listing: Listing, seeds: list[Offer]) -> list[Offer]:
+    def _new_rules(self, seeds: list[Offer], listing: Listing) -> list[Offer]:
         return [self._grown(seed, listing) for seed in sorted(set(seeds))[:GROWN]]
 
     # Moves
@@ -138,32 +145,37 @@ class Search:
 
     def insert(self, thorough: bool) -> bool:
         """Add rules while any pays. They grow from single tests, from paths, and from parts of the list's own."""
-        live = [offer.rule for offer in self._paths(self.listing, self.problem.candidates)[:LIVE_PATHS]]
+        live = [offer.rule for offer in self._placed(self.problem.candidates, self.listing)[:LIVE_PATHS]]
         inserted = False
         while len(self.rules) < self.max_rules:
-            seeds = self.with_best_test((), self.listing) + self._paths(self.listing, [*live, *self.old])
-            best = min(self._new_rules(self.listing, seeds), default=None)
-            if thorough and (best is None or best.total > self.loss - GAIN_SLACK):
-                stems = dict.fromkeys(stem for rule in self.rules if len(rule) > 1 for stem in _stems(rule))
-                seeds = [offer for stem in stems for offer in self.with_best_test(stem, self.listing)]
-                best = min(self._new_rules(self.listing, seeds), default=None)
-            if best is None or best.total > self.loss - GAIN_SLACK:
+            seeds = self.with_best_test((), self.listing) + self._placed([*live, *self.old], self.listing)
+            best = min(self._new_rules(seeds, self.listing), default=NO_OFFER)
+            if thorough and best.total > self.loss - GAIN_SLACK:
+                best = min(self._new_rules(self._siblings(), self.listing), default=NO_OFFER)
+            if best.total > self.loss - GAIN_SLACK:
                 break
             self.put(best, self.rules)
             inserted = True
         return inserted
 
+    def _siblings(self) -> list[Offer]:
+        """Rules that differ by one test from a rule of the list. Each stem is scanned once."""
+        stems = dict.fromkeys(stem for rule in self.rules if len(rule) > 1 for stem in _stems(rule))
+        for stem in stems:
+            if stem not in self._sibling_of or self._sibling_of[stem] in self.rules:
+                offers = self.with_best_test(stem, self.listing)
+                self._sibling_of[stem] = offers[0].rule if offers else ()
+        return self._placed([self._sibling_of[stem] for stem in stems], self.listing)
+
     def revise(self, rule: Tests) -> bool:
         """Drop a rule, move it, or drop, exchange or add one test. In a full list, also replace it."""
         others = [other for other in self.rules if other != rule]
         listing, loss_without = self.listing_of(others)
-        offers = []
-        for stem in (rule, *_stems(rule)):
-            offers += self.as_it_is(stem, listing) + self.with_best_test(stem, listing)
+        offers = self._placed([rule, *_stems(rule)], listing) + self._variants(rule, listing, loss_without)
         if self.objective.is_policy or len(self.rules) >= self.max_rules:
-            seeds = self.with_best_test((), listing) + self._paths(listing, self.problem.candidates)
-            offers += self._new_rules(listing, seeds)
-        best, now = min(offers, default=Offer(inf, NOWHERE, ())), self.loss + self.price(rule)
+            seeds = self.with_best_test((), listing) + self._placed(self.problem.candidates, listing)
+            offers += self._new_rules(seeds, listing)
+        best, now = min(offers, default=NO_OFFER), self.loss + self.price(rule)
         if loss_without < inf and loss_without <= min(best.total, now) + GAIN_SLACK:
             self.adopt(others)
         elif best.total < now - GAIN_SLACK:
@@ -171,6 +183,15 @@ class Search:
         else:
             return False
         return True
+
+    def _variants(self, rule: Tests, listing: Listing, loss_without: float) -> list[Offer]:
+        """The rule with one test more or exchanged. It is scanned again only if its worth to the list has changed."""
+        worth, known = loss_without - self.loss, self._variants_of.get(rule)
+        if known and not self.objective.is_policy and abs(worth - known[0]) <= STALE * known[0] < inf:
+            return self._placed(known[1], listing)
+        offers = [offer for stem in (rule, *_stems(rule)) for offer in self.with_best_test(stem, listing)]
+        self._variants_of[rule] = worth, [offer.rule for offer in offers if offer.rule != rule]
+        return offers
 
     def improve(self, sweeps: int, thorough: bool = False) -> None:
         """Revise each rule and then insert, at most this many times over."""
@@ -201,19 +222,19 @@ def falling(rules: Sequence[T], rates_of: Callable[[Sequence[T]], Sequence[float
 
     `rates_of` gives the rate of each rule and of the default, or None for one that decides too few rows.
     """
-    listed, tried = list(rules), []
+    listed: list[T] = list(rules)
+    tried: list[list[T]] = []
     while listed:
-        rates = list(rates_of(listed))
-        if None in rates:
-            del listed[min(rates.index(None), len(listed) - 1)]
+        found = list(rates_of(listed))
+        if None in found:
+            del listed[min(found.index(None), len(listed) - 1)]
             continue
-        rises = [at for at, (high, low) in enumerate(pairwise(rates)) if high < low - SLACK]  # type: ignore[operator]
+        rates = [round(rate or 0.0, RATE_DIGITS) for rate in found]
+        rises = [at for at, (high, low) in enumerate(pairwise(rates)) if high < low]
         if not rises:
             break
-        at = rises[0]
-        if at + 1 == len(listed) or listed in tried:
-            del listed[at]
-        else:
-            tried.append(listed.copy())
-            listed[at : at + 2] = listed[at + 1], listed[at]
+        tried.append(listed)
+        ordered = [listed[at] for at in sorted(range(len(listed)), key=lambda at: -rates[at])]
+        # A rule that moves up takes rows from those that it passes, so sorting may never come to rest.
+        listed = ordered if ordered not in tried else listed[: rises[-1]] + listed[rises[-1] + 1 :]
     return listed

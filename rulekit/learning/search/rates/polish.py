@@ -12,8 +12,9 @@ from rulekit.learning.search.rates.scan import Listing, trace
 from rulekit.learning.search.rounding import Scalar, round_threshold
 from rulekit.model.columns import Column, Value, Vector
 from rulekit.model.predicates import Predicate
-from rulekit.tree.counts import MISSING, SPECIAL
 from rulekit.tree.thresholds import MIDPOINT_SLACK, threshold
+
+NEAR_BINS = 3  # a threshold moves at most this many bins
 
 
 def polish(search: Search, tolerance: float) -> None:
@@ -65,36 +66,37 @@ def _shortest(test: Predicate, vector: Vector) -> Predicate:
 def _best_value(
     search: Search, listing: Listing, stem: Tests, number: int, tolerance: float, used: set[Scalar]
 ) -> Value:
-    (predicate, _, _, axis), sample = search.pool[number], search.problem.sample
-    assert axis is not None and predicate.threshold is not None
-    column, everyones = axis.feature.column, sample.vector(predicate.column).values
-    rows = search.pool.rows(stem)
-    codes = sample.codes(axis.number)[rows]
-    joining, rows = rows[(codes == MISSING) & predicate.or_missing], rows[codes < SPECIAL]
-    rows = rows[everyones[rows].argsort()]
-    values = everyones[rows]
-    ends = np.flatnonzero(values[:-1] != values[1:]) + 1
-    distinct = np.append(values[:1], values[ends])
-
-    losses = np.empty(len(ends))
-    if predicate.op == "<=":
-        trace(search.objective, listing, np.concatenate([joining, rows]), len(joining) + ends, losses)
-    else:
-        from_above = len(joining) + len(rows) - ends[::-1]
-        trace(search.objective, listing, np.concatenate([joining, rows[::-1]]), from_above, losses)
-        losses = losses[::-1]
-    ordinary = everyones[sample.codes(axis.number) < SPECIAL]
-    if not np.isfinite(losses).any():  # it only tells the missing values from the others
-        edge = column.to_scalar(predicate.threshold)
-        distinct, losses = (
-            np.array([ordinary[ordinary <= edge].max(), ordinary[ordinary > edge].min()]),
-            np.zeros(1),
+    predicate, passes, _, axis = search.pool[number]
+    assert axis is not None and axis.edges is not None and predicate.threshold is not None
+    column, method = axis.feature.column, search.problem.controls.threshold
+    values, edge = search.problem.sample.vector(column.name).values, column.to_scalar(predicate.threshold)
+    rows, own_bin = search.pool.rows(stem), int(axis.edges.searchsorted(edge))
+    bins, last_bin = axis.bins[rows], len(axis.edges)
+    for reach in (NEAR_BINS, last_bin + 1):  # further, if the nearby bins hold no rows on one side
+        near = (bins > own_bin - reach) & (bins <= min(own_bin + reach, last_bin))
+        moving = rows[near][values[rows[near]].argsort()]
+        if len(moving) and values[moving[0]] <= edge < values[moving[-1]]:
+            break
+    else:  # it only tells the missing values from the others
+        moving = np.flatnonzero(axis.bins <= last_bin)
+        gap = np.array(
+            [values[moving][values[moving] <= edge].max(), values[moving][values[moving] > edge].min()]
         )
-    losses, method = losses.round(7), search.problem.controls.threshold
+        return _in_gap(column, values[moving], *gap.tolist(), "short" if method == "round" else method)
+
+    ascending, staying = values[moving], rows[~near & passes[rows]]
+    ends = np.flatnonzero(ascending[:-1] != ascending[1:]) + 1
+    distinct, losses = np.append(ascending[:1], ascending[ends]), np.empty(len(ends))
+    if predicate.op == ">":
+        moving, ends = moving[::-1], len(moving) - ends[::-1]
+    trace(search.objective, listing, np.concatenate([staying, moving]), len(staying) + ends, losses)
+    losses = (losses[::-1] if predicate.op == ">" else losses).round(7)
+    if np.isinf(losses).all():  # the list is not allowed as it stands, and the caller will mend that
+        losses[distinct.searchsorted(edge, "right") - 1] = 0.0
     if method == "round":
         return round_threshold(column, distinct, losses, tolerance, used)
     best = int(np.argmax(losses <= losses.min() + SLACK))
-    return _in_gap(column, ordinary, distinct[best].item(), distinct[best + 1].item(), method)
+    return _in_gap(column, values[axis.bins <= last_bin], *distinct[best : best + 2].tolist(), method)
 
 
 def _in_gap(column: Column, values: np.ndarray, low: Scalar, high: Scalar, method: str) -> Value:

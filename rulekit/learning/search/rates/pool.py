@@ -33,6 +33,9 @@ class Pool:
         self._known: dict[object, int] = {}
         self.rows = lru_cache(CACHED_RULES)(self._rows)
 
+    def cost(self, rule: Tests) -> float:
+        return sum([self.tests[number].cost for number in rule])
+
     def __getitem__(self, number: int) -> Test:
         return self.tests[number]
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from math import sqrt
 
+import numpy as np
+
 from rulekit.learning.search.rates.moves import Search, falling
 from rulekit.learning.search.rates.objective import POSITIVE, ROWS, WEIGHT, Objective
 from rulekit.learning.search.rates.polish import polish
@@ -15,10 +17,12 @@ BASE_PRICE, CHANCE_PRICE = (
     0.1,
 )  # what chance gives one: this, plus that times the root of what is in doubt
 CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
-LEAST_SHARE = 1 / 600  # of all the information, or a large table would get more rules than anyone reads
+LEAST_SHARE = 1 / 500  # of all the information, or a large table would get more rules than anyone reads
 SMALL_PRICE = 0.15  # times the root of the rows, for a table so small that its rules just describe it
 
 SCHEDULE = (3.0, 0.6, 1.0)  # times the price: broad rules first, then too many, then the best of those
+BRIEF_SCHEDULE = (2.0, 1.0)  # with so many rows on each side, moves are dearer and first choices are better
+PLENTY = 4000
 SWEEPS = 2
 ROUNDING, MOST_ROUNDING = 0.25, 2.0  # a round threshold may lose this part of the price, up to so many nats
 
@@ -43,9 +47,12 @@ def ranked_list(problem: Problem, old: Sequence[Tests]) -> Search:
         return [own[POSITIVE] / own[WEIGHT] if own[ROWS] else None for own in totals]
 
     search.adopt(falling(old, rates)[: search.max_rules])
-    for factor in SCHEDULE[-1:] if old else SCHEDULE:
+    brief = (
+        min(np.count_nonzero(problem.sample.positive), np.count_nonzero(~problem.sample.positive)) >= PLENTY
+    )
+    for factor in (1.0,) if old else BRIEF_SCHEDULE if brief else SCHEDULE:
         search.aim_at(search.objective._replace(price=factor * price))
-        search.improve(SWEEPS, thorough=factor == SCHEDULE[-1])
+        search.improve(1 if brief else SWEEPS, thorough=factor == 1 and not brief)
     search.revise_all()
     polish(search, min(ROUNDING * price, MOST_ROUNDING))
     return search

@@ -1,6 +1,7 @@
 """The rows that the search sees, in an order drawn from their content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from rulekit.learning.source import Source
 from rulekit.model.columns import Vector
 from rulekit.tree.features import Encoded
 
-SAMPLE_ROWS = 24_576  # enough to place a few dozen conditions; the rarer side may take half of them
+SAMPLE_ROWS = 16_384  # enough to place a few dozen conditions; the rarer side may take half of them
 
 
 @dataclass(frozen=True)
@@ -20,16 +21,19 @@ class Sample:
     weights: np.ndarray  # scaled so that a gain in nats is as hard to get by chance as on independent rows
     stands_for: np.ndarray  # per row, a number of real rows
     inflation: float  # how many times more a gain of the tree varies by chance than on independent rows
+    _vectors: dict[str, Vector] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.picks)
 
-    @property
+    @cached_property
     def rate(self) -> float:
         return float(self.weights[self.positive].sum() / self.weights.sum())
 
     def vector(self, name: str) -> Vector:
-        return self.source.vectors[name].take(self.picks)
+        if name not in self._vectors:
+            self._vectors[name] = self.source.vectors[name].take(self.picks)
+        return self._vectors[name]
 
     def codes(self, feature: int) -> np.ndarray:
         return self.source.rows.codes[feature].take(self.picks)
