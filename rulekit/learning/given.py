@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from rulekit.data.infer import _typed as typed_value
-from rulekit.data.infer import parse_value
+from rulekit.data.infer import parse_value, typed_value
 from rulekit.errors import OptionError, suggest
 from rulekit.learning.source import Source
 from rulekit.model.columns import Column, Value

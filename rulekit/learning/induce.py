@@ -11,6 +11,7 @@ import numpy as np
 from rulekit.learning import estimates
 from rulekit.learning.controls import find_column
 from rulekit.learning.finishing import by_gain, with_figures, without_dead_values
+from rulekit.learning.first_run import search_compiled_meanwhile
 from rulekit.learning.given import with_named_categories
 from rulekit.learning.leaks import leaks
 from rulekit.learning.leaves import leaf_rules
@@ -65,7 +66,10 @@ def induce(source: Source, options: Options, progress: Progress, brief: bool = F
         options = replace(options, min_cases=max(ceil(options.min_cases * sum(source.totals) - 1e-9), 1))
 
     progress("Growing the tree")
-    nodes = build_tree(source.root, source.pruning_rows, source.rows.features, source.class_weights, options)
+    with search_compiled_meanwhile(options.style):
+        nodes = build_tree(
+            source.root, source.pruning_rows, source.rows.features, source.class_weights, options
+        )
     notices = [] if brief else list(leaks(nodes, source.rows))
     if options.max_depth is None and len(nodes.levels()) >= MAX_DEPTH:
         notices.append(Notice("depth_limit", None, {"depth": MAX_DEPTH}))

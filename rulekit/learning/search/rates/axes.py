@@ -19,6 +19,7 @@ QUANTILES = np.array([0.015, 0.03, *np.arange(1, 16) / 16, 0.97, 0.985])  # rare
 TREE_CUTS = 10  # the strongest of the tree's cuts of a number are edges too, since they may be sharp
 MANY_CATEGORIES = 64
 FOLDS = 5
+ODDS_RATIOS = 1.5 ** np.arange(10)  # edges for their rates, so that a few high ones can stand apart
 SPECIAL_BIN, MISSING_BIN = -2, -1  # the last two of every axis
 
 
@@ -190,7 +191,8 @@ def _scored(sample: Sample, number: int) -> Axis:
 
     elsewhere = rates(hits.sum(1, keepdims=True) - hits, sizes.sum(1, keepdims=True) - sizes)
     scores = elsewhere[codes[sample.picks], folds[sample.picks]]
-    edges = np.unique(np.append(np.quantile(scores, QUANTILES, method="lower"), round(sample.rate, 9)))
+    odds = sample.rate / (1 - sample.rate) * ODDS_RATIOS
+    edges = np.unique(np.append(np.quantile(scores, QUANTILES, method="lower"), (odds / (1 + odds)).round(9)))
     size = len(edges) + 3
     bins = np.where(codes[sample.picks] == feature.n_values, size + MISSING_BIN, edges.searchsorted(scores))
     share = (FOLDS - 1) / FOLDS  # on the scale of the rates that the edges were drawn from

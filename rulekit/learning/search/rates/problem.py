@@ -81,7 +81,12 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
     noise = min(-float(sample.weights @ np.log(likelihoods)), total)
     # Where the classes are nearly certain they hold little noise, and details that the teacher has smoothed away.
-    trust = round((1 - noise / total) ** 2, 6)
+    trust = (1 - noise / total) ** 2
+    # They are also all there is to go by for a pattern that the tree has found and the teacher has not.
+    surely = float(bits[np.isin(reached, sure)].sum()) * log(2) * sample.weights.sum() / tree.weights[0].sum()
+    if surely > total - noise and np.count_nonzero(tree.weights[0]) == 2:
+        trust = max(trust, 1 - ((total - noise) / surely) ** 2)
+    trust = round(trust, 6)
     expected = trust * positive + (1 - trust) * chances
     sums = np.stack(
         [sample.weights, sample.weights * expected, sample.weights * positive, sample.stands_for], 1
