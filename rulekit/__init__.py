@@ -14,16 +14,28 @@ if TYPE_CHECKING:
     from rulekit.estimator import RuleClassifier as RuleClassifier
     from rulekit.export.rulefile import load
     from rulekit.io.read import read_table
+    from rulekit.learning.sklearn_tree import from_sklearn
     from rulekit.model.ruleset import RuleSet
 
 # RuleClassifier is left out so that `import *` works without scikit-learn.
-__all__ = ["RuleSet", "RulekitError", "SqlTable", "diff", "learn", "load", "read_table", "verify"]
+__all__ = [
+    "RuleSet",
+    "RulekitError",
+    "SqlTable",
+    "diff",
+    "from_sklearn",
+    "learn",
+    "load",
+    "read_table",
+    "verify",
+]
 
 # Imported on first use: `rulekit --help` needs no pandas, and scoring needs no Numba.
 _HOMES = {
     "RuleClassifier": "estimator",
     "RuleSet": "model.ruleset",
     "SqlTable": "database.connect.table",
+    "from_sklearn": "learning.sklearn_tree",
     "diff": "analysis.compare",
     "learn": "api.learn",
     "load": "export.rulefile",

@@ -6,21 +6,13 @@ from math import log, sqrt
 import numpy as np
 
 from rulekit.model.counts import RuleCounts
-from rulekit.model.information import entropy, split_figures
+from rulekit.model.information import split_figures
 
-LUCK = 2.0  # the nats that choosing one condition gains by chance alone, where the classes are all noise
-MOST_SHRINKAGE = 0.7
+LUCK = 3.5  # the nats that choosing one condition gains by chance alone, where the classes are all noise
+MOST_SHRINKAGE = 0.9
 OUTCOME_MARGIN = 0.8  # shrinking goes at most this far toward the point where another class would lead
 PRIOR_ROWS = 1.0  # of the overall shares, added to every rule, so that none is certain
 DIGITS = 6
-
-
-def population(counts: RuleCounts) -> np.ndarray:
-    """Per rule and class, its rows in the proportions of their weights, which describe the population."""
-    if counts.weights is None:
-        return counts.rows.astype(np.float64)
-    totals = counts.weights.sum(1, keepdims=True)
-    return counts.weights / np.where(totals > 0, totals, 1) * counts.rows.sum(1, keepdims=True)
 
 
 def overall_shares(counts: RuleCounts) -> np.ndarray:
@@ -28,26 +20,37 @@ def overall_shares(counts: RuleCounts) -> np.ndarray:
     return totals / totals.sum()
 
 
-def shrunk_shares(counts: RuleCounts, conditions: Sequence[int], design_effect: float = 1.0) -> np.ndarray:
+def plain_shares(counts: RuleCounts) -> np.ndarray:
+    """Per rule, its classes' shares by weight, since weights describe the population. With no rows, the overall."""
+    weights = counts.rows if counts.weights is None else counts.weights
+    totals = weights.sum(1, keepdims=True)
+    return np.where(totals > 0, weights / np.where(totals > 0, totals, 1), overall_shares(counts))
+
+
+def shrunk_shares(
+    counts: RuleCounts, conditions: Sequence[int], design_effect: float = 1.0, keep_leaders: bool = True
+) -> np.ndarray:
     """Each rule's class shares, drawn toward those of the rows that reach it by the part of its gain that is luck.
 
-    This is James and Stein's estimate. `conditions` is how many a search chose for each rule.
+    This is James and Stein's estimate. `conditions` is how many a search chose for each rule. The default is
+    what they all leave, so it is drawn toward the overall shares by the luck of the whole list.
     """
-    rows, overall = population(counts), overall_shares(counts)
-    sizes = rows.sum(1)
-    shares = np.where(sizes[:, None] > 0, rows / np.maximum(sizes, 1e-300)[:, None], overall)
+    shares, sizes, overall = plain_shares(counts), counts.rows.sum(1), overall_shares(counts)
     weights = counts.rows if counts.weights is None else counts.weights
     reaching = np.cumsum(weights[::-1], axis=0)[::-1]
-    left = sum(size * entropy(own) for size, own in zip(sizes.tolist(), rows.tolist(), strict=True))
-    noise = sqrt(left / max(sizes.sum() * entropy(overall.tolist()), 1e-9))
+    whole = split_figures(weights.tolist())
+    noise = sqrt(max(1 - whole.gain / whole.entropy, 0.0)) if whole.entropy else 0.0
+
+    def shrink(at: int, chosen: int, bits: float, toward: np.ndarray) -> None:
+        luck = LUCK * noise * chosen * design_effect / max(bits * log(2), 1e-9)
+        room = _room(shares[at], toward) if keep_leaders else 1.0
+        shares[at] += min(luck, MOST_SHRINKAGE, room) * (toward - shares[at])
+
     for at, chosen in enumerate(conditions):
-        if not chosen or not sizes[at] or not reaching[at + 1].any():
-            continue
-        gain = split_figures((weights[at].tolist(), reaching[at + 1].tolist())).gain
-        nats = gain * sizes[at:].sum() * log(2) / design_effect
-        usual = reaching[at] / reaching[at].sum()
-        shrinkage = min(LUCK * noise * chosen / max(nats, 1e-9), MOST_SHRINKAGE, _room(shares[at], usual))
-        shares[at] += shrinkage * (usual - shares[at])
+        if chosen and reaching[at].any():
+            gain = split_figures((weights[at].tolist(), reaching[at + 1].tolist())).gain
+            shrink(at, chosen, gain * sizes[at:].sum(), reaching[at] / reaching[at].sum())
+    shrink(-1, sum(conditions), whole.gain * sizes.sum(), overall)
     return shares
 
 

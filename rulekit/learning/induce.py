@@ -19,6 +19,7 @@ from rulekit.learning.rated import Rated, RatedLearner
 from rulekit.learning.search.build import bare_rules
 from rulekit.learning.search.lists import MAX_RULES
 from rulekit.learning.search.rates.ranked import LEAST_SHARE
+from rulekit.learning.search.sampling import class_design_effect
 from rulekit.learning.search.select import negligible_errors, select
 from rulekit.learning.source import Source
 from rulekit.learning.steering import positive_class
@@ -78,9 +79,10 @@ def induce(source: Source, options: Options, progress: Progress, brief: bool = F
     if options.style == "leaves":
         progress("Gathering the evidence")
         rules, tree = _leaves(source, nodes, options)
+        has_pattern = len(nodes.splits) > 0
     elif options.style == "compact" or positive is None:
         progress("Searching for short rules")
-        rules, tree = _compact(source, nodes, options, brief)
+        rules, tree, has_pattern = _compact(source, nodes, options, brief)
         if len(rules) > MAX_RULES:
             notices.append(Notice("rule_limit", None, {"rules": MAX_RULES}))
     else:
@@ -88,10 +90,11 @@ def induce(source: Source, options: Options, progress: Progress, brief: bool = F
         rated = RatedLearner(source, nodes, source.target.codes[positive], options).learn(brief)
         rules, tree = _cited(rated, source, nodes, options)
         notices, trade_off = notices + rated.notices, rated.trade_off
+        has_pattern = False
 
     *rules, default = rules
     if not rules and all(notice.code not in ("no_budget", "too_precise") for notice in notices):
-        notices.append(Notice(_why_no_rules(source, nodes, options)))
+        notices.append(Notice(_why_no_rules(source, options, has_pattern)))
     columns = with_named_categories(source.columns, rules) if options.policy else source.columns
     ruleset = RuleSet(
         source.target,
@@ -135,23 +138,33 @@ def _leaves(source: Source, nodes: Nodes, options: Options) -> tuple[list[Rule],
     return with_figures([*rules, default], counts, source, None), tree
 
 
-def _compact(source: Source, nodes: Nodes, options: Options, brief: bool) -> tuple[list[Rule], Tree]:
+def _compact(source: Source, nodes: Nodes, options: Options, brief: bool) -> tuple[list[Rule], Tree, bool]:
+    """The rules with the default, the tree, and whether that has more of a pattern than chance gives."""
+
     def regrow(part: Encoded) -> Nodes:
         unforced = replace(options, first_split=None)
         return build_tree(
             lambda: Rows.of(part), lambda _: part, part.features, part.class_weights(), unforced
         )
 
-    selection = select(nodes, source.rows, source.steering.losses, options, regrow)
+    selection = select(nodes, source.rows, source.steering.losses, options, regrow, source.one_sided)
     tree = _described(source, nodes, selection.splits, options, selection.gaps)
     rules, outcome = bare_rules(selection, tree, source)
     if not brief:
         first = None if options.first_split is None else str(options.first_split)
         rules = by_gain(without_dead_values(rules), source, first)
     counts = source.count_rules(rules, detail=not brief)
-    shares = estimates.shrunk_shares(counts, [len(rule.conditions) for rule in rules])
+    chosen = [len(rule.conditions) for rule in rules]
+    steered = options.class_weight is not None or options.costs is not None
+    shares = estimates.shrunk_shares(
+        counts, chosen, class_design_effect(source.rows), keep_leaders=not steered
+    )
     shares = estimates.rounded(estimates.with_prior(shares, counts))
-    return with_figures([*rules, Rule(DEFAULT_ID, (), outcome)], counts, source, shares), tree
+    return (
+        with_figures([*rules, Rule(DEFAULT_ID, (), outcome)], counts, source, shares),
+        tree,
+        selection.beats_chance,
+    )
 
 
 def _cited(rated: Rated, source: Source, nodes: Nodes, options: Options) -> tuple[list[Rule], Tree]:
@@ -223,11 +236,11 @@ def _negligible(class_weights: np.ndarray, options: Options) -> float:
     return negligible
 
 
-def _why_no_rules(source: Source, nodes: Nodes, options: Options) -> str:
+def _why_no_rules(source: Source, options: Options, has_pattern: bool) -> str:
     if np.count_nonzero(source.totals) == 1:
         return "one_class"
     if (source.rows.codes == source.rows.codes[:, :1]).all():
         return "no_columns"
     if 0 in (options.max_rules, options.max_depth):
         return "no_room"
-    return "no_majority" if options.style == "leaves" and len(nodes.splits) else "no_pattern"
+    return "no_majority" if has_pattern else "no_pattern"

@@ -275,7 +275,7 @@ class RatedLearner:
         problem, counts, first = self.problem, self._count(listed), len(self.kept)
         taught = problem is not None and not problem.is_small
         chosen = [0] * first + [0 if taught else len(tests) for tests in listed]
-        plain = estimates.shrunk_shares(counts, [])[:, self.positive]
+        plain = estimates.plain_shares(counts)[:, self.positive]
         shares = estimates.shrunk_shares(counts, chosen)
         rates, rows = shares[:, self.positive].copy(), counts.rows.sum(1)
         if problem is not None and taught and listed:

@@ -7,7 +7,7 @@ KEPT = {
     "segments": "No rule changes the outcome, so the rules show segments whose rate of {positive!r} clearly "
     "differs. Set class_weight to balanced, or give costs, to turn them into decisions.",
     "no_majority": "The tree found splits, but none changes the commonest class often enough to be kept. Use "
-    "style ranked to see the groups whose rate differs.",
+    "style ranked to see the groups whose rate differs, and name a class in positive if there are more than two.",
     "no_budget": "No rule fits in the budget of {budget:.2%}, after any that were kept. Raise budget.",
     "too_precise": "No rule is expected to be right for {precision:.0%} of the new rows that it flags. Lower "
     "min_precision.",

@@ -82,7 +82,7 @@ class Search:
 
     def as_it_is(self, rule: Tests, listing: Listing) -> list[Offer]:
         """The rule at its best position, if it has one."""
-        if not rule or self._lacks_required(rule):
+        if not rule or self._lacks_required(rule) or self._closes_time(rule):
             return []
         rows, loss = self.pool.rows(rule), np.empty(1)
         position = trace(self.objective, listing, rows, np.array([len(rows)]), loss)
@@ -91,7 +91,7 @@ class Search:
     def with_best_test(self, stem: Tests, listing: Listing) -> list[Offer]:
         """The stem with one test more, if any is allowed."""
         problem, n_levels = self.problem, len(listing.totals)
-        if problem.grid is None or len(stem) >= problem.controls.max_tests:
+        if problem.grid is None or self._closes_time(stem) or len(stem) >= problem.controls.max_tests:
             return []
         if n_levels not in self._work:
             self._work = {n: work for n, work in self._work.items() if abs(n - n_levels) == 1}
@@ -109,6 +109,14 @@ class Search:
     def _lacks_required(self, rule: Tests) -> bool:
         required = self.problem.controls.required
         return required is not None and all(self.pool[test].predicate.column != required for test in rule)
+
+    def _closes_time(self, rule: Tests) -> bool:
+        """Whether it tests twice a column that may be tested on one side only."""
+        one_sided = self.problem.sample.source.one_sided
+        if not one_sided or rule in self.old:
+            return False
+        names = [name for test in rule if (name := self.pool[test].predicate.column) in one_sided]
+        return len(set(names)) < len(names)
 
     def _allowed(self, stem: Tests) -> np.ndarray:
         if self._lacks_required(stem):

@@ -13,7 +13,6 @@ from rulekit.learning.search.rates.problem import Problem
 
 PRICE = 0.2  # of a condition, times the standard deviation of the positives among the flagged rows
 LEAST_SHARE = 1 / 200  # of the catch
-ROUNDING = 0.25  # a round threshold may lose this part of the price
 
 # A firm budget would stop every move that shrinks one rule to make room for another. So the search first trades
 # rows at about the rate of the last row worth flagging: these are the credit and the charge, as multiples of it.
@@ -50,14 +49,14 @@ def best_policy(problem: Problem, budget: float, precision: float, old: Sequence
     best = min(searches, key=lambda search: round(search.total, 6))
     if not best.rules:  # the user asked whom to flag, so any rule that fits is better than none
         _settle(best, firm._replace(price=price / 8))
-    polish(best, ROUNDING * price)
+    polish(best)
     return best
 
 
 def spend_less(search: Search, weight: float) -> None:
     """Cut a finished policy back by at least this weight."""
     _settle(search, search.objective._replace(budget=search.listing.totals[FLAGGED, WEIGHT] - weight))
-    polish(search, ROUNDING * search.objective.price)
+    polish(search)
 
 
 def _settle(search: Search, firm: Objective) -> None:

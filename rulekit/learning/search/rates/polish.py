@@ -1,6 +1,7 @@
 """The last step of a search: thresholds move to the best or roundest value, and lists of categories get short."""
 
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
@@ -14,17 +15,23 @@ from rulekit.model.columns import Column, Value, Vector
 from rulekit.model.predicates import Predicate
 from rulekit.tree.thresholds import MIDPOINT_SLACK, threshold
 
+# A threshold is about as good as the best if it loses at most a part of a condition's price. In a ranked list it
+# may also lose a part of its rule's worth, while it stays in the 95% confidence set of a change point (Hansen).
+PRICE_SHARE, WORTH_SHARE, CHANGE_POINT_NATS = 0.25, 0.02, 3.67
 NEAR_BINS = 3  # a threshold moves at most this many bins
 
 
-def polish(search: Search, tolerance: float) -> None:
-    """A threshold is about as good as the best if the list loses at most `tolerance` more by it."""
+def polish(search: Search) -> None:
     used: dict[str, set[Scalar]] = {}
     for rule in list(search.rules):
         if rule not in search.rules or rule in search.old:
             continue
         others = [other for other in search.rules if other != rule]
-        listing, _ = search.listing_of(others)
+        listing, loss_without = search.listing_of(others)
+        tolerance = PRICE_SHARE * search.objective.price
+        if not search.objective.is_policy:
+            worth = (loss_without - search.loss) / len(rule)
+            tolerance = max(tolerance, min(WORTH_SHARE * worth, CHANGE_POINT_NATS) if worth < inf else 0.0)
         polished = rule
         for number in rule:
             predicate, _, _, axis = search.pool[number]

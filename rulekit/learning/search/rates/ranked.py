@@ -24,7 +24,6 @@ SCHEDULE = (3.0, 0.6, 1.0)  # times the price: broad rules first, then too many,
 BRIEF_SCHEDULE = (2.0, 1.0)  # with so many rows on each side, moves are dearer and first choices are better
 PLENTY = 4000
 SWEEPS = 2
-ROUNDING, MOST_ROUNDING = 0.25, 2.0  # a round threshold may lose this part of the price, up to so many nats
 
 
 def price_of(problem: Problem) -> float:
@@ -54,5 +53,5 @@ def ranked_list(problem: Problem, old: Sequence[Tests]) -> Search:
         search.aim_at(search.objective._replace(price=factor * price))
         search.improve(1 if brief else SWEEPS, thorough=factor == 1 and not brief)
     search.revise_all()
-    polish(search, min(ROUNDING * price, MOST_ROUNDING))
+    polish(search)
     return search

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rulekit.learning.search.sampling import design_effects
 from rulekit.learning.source import Source
 from rulekit.model.columns import Vector
-from rulekit.tree.features import Encoded
 
 SAMPLE_ROWS = 16_384  # enough to place a few dozen conditions; the rarer side may take half of them
 
@@ -20,7 +20,9 @@ class Sample:
     positive: np.ndarray  # per row, whether it has the positive class
     weights: np.ndarray  # scaled so that a gain in nats is as hard to get by chance as on independent rows
     stands_for: np.ndarray  # per row, a number of real rows
-    inflation: float  # how many times more a gain of the tree varies by chance than on independent rows
+    # Per feature, how many times more its gain varies by chance than on independent rows of weight 1:
+    inflation: np.ndarray  # in these weights
+    tree_inflation: np.ndarray  # in the tree's
     _vectors: dict[str, Vector] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -54,19 +56,24 @@ def sample_of(source: Source, positive_class: int, reaching: np.ndarray) -> Samp
 
     own = np.ones(len(rows)) if rows.weights is None else rows.weights
     weights = thinning * own[picks]
-    weights /= _design_effect(rows, picks, is_positive[picks], weights)
+    effects = design_effects(rows)
+    usual = float(np.median(effects)) if len(effects) else 1.0
+    weights /= usual * _weighting_effect(is_positive[picks], weights)
     real_rows = np.array(source.totals) / np.maximum(np.bincount(rows.classes, minlength=rows.n_classes), 1)
-    inflation = max(float(np.mean(own**2)), _design_effect(rows, order, is_positive[order], own[order]))
     stands_for = thinning * real_rows[rows.classes[picks]]
-    return Sample(source, everyone, picks, is_positive[picks], weights, stands_for, inflation)
+    return Sample(
+        source,
+        everyone,
+        picks,
+        is_positive[picks],
+        weights,
+        stands_for,
+        effects / usual,
+        effects * np.mean(own**2),
+    )
 
 
-def _design_effect(rows: Encoded, picks: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
-    """Kish's: the variance of the positives' weight, over what it would be for independent rows of weight 1."""
+def _weighting_effect(positive: np.ndarray, weights: np.ndarray) -> float:
+    """The variance of the positives' weight, over what it would be for as many rows of weight 1."""
     rate = weights[positive].sum() / weights.sum()
-    residuals = weights * (positive - rate)
-    variance = float(residuals @ residuals)
-    if rows.groups is not None:
-        _, groups = np.unique(rows.groups[picks], return_inverse=True)
-        variance = max(variance, float(np.square(np.bincount(groups, residuals)).sum()))
-    return round(variance / (weights.sum() * rate * (1 - rate)), 9)
+    return round(float(np.square(weights * (positive - rate)).sum() / (weights.sum() * rate * (1 - rate))), 9)

@@ -33,7 +33,7 @@ def screen(axes: Sequence[Axis], sample: Sample, tree: Nodes) -> Screening:
     chances = 2 * own.min(1)
 
     reached = np.concatenate(tree.levels())
-    split_chances = _split_chances(tree, reached, sample.inflation)
+    split_chances = _split_chances(tree, reached, sample.tree_inflation)
     if min(chances.min(), split_chances.min()) * n_features > ANY_PATTERN:
         return Screening([], reached[:0])
     bar = ANY_NOISE / useless
@@ -44,8 +44,9 @@ def screen(axes: Sequence[Axis], sample: Sample, tree: Nodes) -> Screening:
 
 def _own_chances(axis: Axis, sample: Sample) -> tuple[float, float]:
     """The p-values of Pearson's test on all its bins, and of its best cut or best single category."""
-    sizes = np.bincount(axis.bins, sample.weights, axis.size)
-    hits = np.bincount(axis.bins, sample.weights * sample.positive, axis.size)[sizes > 0]
+    weights = sample.weights / sample.inflation[axis.number]
+    sizes = np.bincount(axis.bins, weights, axis.size)
+    hits = np.bincount(axis.bins, weights * sample.positive, axis.size)[sizes > 0]
     sizes = sizes[sizes > 0]
     if len(sizes) < 2:
         return 1.0, 1.0
@@ -78,11 +79,11 @@ def _chi_squared_tail(statistic: float, freedom: float) -> float:
     return erfc(((statistic / freedom) ** (1 / 3) - 1 + variance) / sqrt(2 * variance)) / 2
 
 
-def _split_chances(tree: Nodes, reached: np.ndarray, inflation: float) -> np.ndarray:
+def _split_chances(tree: Nodes, reached: np.ndarray, inflation: np.ndarray) -> np.ndarray:
     """A bound on the chance of each split's gain, for all the nodes of its size that a tree can have."""
     splits = tree.splits[reached]
     weights = tree.weights[splits["node"]]
     sizes = weights.sum(1)
     freedom = (np.count_nonzero(weights, axis=1) - 1) * (splits["children"] - 1)
-    bits = sizes * (splits["gain"] / inflation - splits["penalty"]) - 1.5 * (freedom - 1)
+    bits = sizes * (splits["gain"] / inflation[splits["feature"]] - splits["penalty"]) - 1.5 * (freedom - 1)
     return np.exp2(-bits.clip(0, 500)) * LEVELS_TRIED * tree.weights[0].sum() / sizes
