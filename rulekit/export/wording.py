@@ -283,7 +283,6 @@ def dated_columns(rule: Rule, ruleset: RuleSet) -> list[str]:
 _SPLIT_ORIGINS = {
     "forced": "set by first_split",
     "raised": "raised by pruning",
-    "imported": "from scikit-learn",
     "lookahead": "chosen together with the next split",
 }
 
@@ -316,7 +315,7 @@ def _gains_text(measured: Split | Division) -> str:
 
 
 def split_remarks(split: Split, listed_ties: int = LISTED_TIES) -> list[str]:
-    remarks = [] if split.origin == "best" else [_SPLIT_ORIGINS[split.origin]]
+    remarks = [_SPLIT_ORIGINS[split.origin]] if split.origin in _SPLIT_ORIGINS else []
     if ties := split.ties:
         remarks.append(f"tied with {listed(ties, listed_ties)}")
     return remarks
