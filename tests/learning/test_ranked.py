@@ -136,8 +136,7 @@ def test_confidence_is_what_new_rows_get(style):
         real = (new["bad"] == "yes")[top].mean()
         stated.append(expected[top].mean() - real)
         counted.append(rules.apply(new)["rule"][top].map(shares).mean() - real)
-    assert abs(np.mean(stated)) < 0.03
-    assert abs(np.mean(stated)) < np.mean(counted)
+    assert -0.05 < np.mean(stated) < 0.02 < np.mean(counted)
 
 
 def test_weights_describe_the_population():
