@@ -2,7 +2,6 @@
 
 import sys
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
 import shapes
@@ -14,10 +13,9 @@ from races import RULEKIT, Race, run, timed
 ROWS = 1_000_000
 IN_DUCKDB = "import duckdb, sys; duckdb.execute(open(sys.argv[1]).read())"
 IN_YDF = """
-import sys
-sys.path.insert(0, sys.argv[1])
-import pandas, peers
-peers.ydf_cart(pandas.read_csv(sys.argv[2]))
+import sys, pandas, ydf
+ydf.verbose(0)
+ydf.CartLearner(label="y", max_depth=-1, min_examples=2, num_threads=2).train(pandas.read_csv(sys.argv[1]))
 """
 
 
@@ -35,7 +33,7 @@ def races(seed, folder):
     def learn_file():
         path, _ = written()
         ours = run(*RULEKIT, "learn", path, "--target", "y", "--out", folder / "big")
-        return timed(ours), timed(run(sys.executable, "-c", IN_YDF, Path(__file__).parents[1], path))
+        return timed(ours), timed(run(sys.executable, "-c", IN_YDF, path))
 
     def predict_file():
         path, rules = written()

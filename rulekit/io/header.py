@@ -75,7 +75,8 @@ def _is_series(names: list[str]) -> bool:
     except ValueError:
         return False
     steps = np.diff(numbers)
-    if ((numbers >= 1900) & (numbers <= 2100)).all() or numbers.tolist() == list(range(len(numbers))):
+    counting = numbers[0] in (0, 1) and (steps == 1).all()
+    if counting or ((numbers >= 1900) & (numbers <= 2100)).all():
         return bool(steps.all())
     return len(steps) > 1 and bool((steps > 0).all() and (np.allclose(steps, steps[0]) or len(steps) > 6))
 
