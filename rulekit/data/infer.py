@@ -203,9 +203,6 @@ def typed_value(column: Column, value: Any) -> Value:
     return typed
 
 
-_typed = typed_value
-
-
 def _listed(given: Any) -> list[Any]:
     return [] if given is None else [given] if pd.api.types.is_scalar(given) else list(given)
 

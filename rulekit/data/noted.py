@@ -1,7 +1,7 @@
 """The notations that `read_table` settled, kept with its frame so that learning can save them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import date
 
@@ -11,13 +11,20 @@ import pandas as pd
 from rulekit.data.dates import YEARS_AHEAD
 from rulekit.data.encode import mask, recode
 from rulekit.data.values import is_missing, missing_values
+from rulekit.errors import DataError
 from rulekit.model.columns import Column, Vector
 from rulekit.model.notation import Notation
 
-NOTATIONS = "rulekit.notations"  # a key of the frame's attrs
+NOTATIONS = "rulekit.notations"  # keys of the frame's attrs
+GUESSES = "rulekit.guesses"
 
 
-def note(frame: pd.DataFrame, notations: Mapping[str, Notation]) -> None:
+def note(
+    frame: pd.DataFrame, notations: Mapping[str, Notation], guessed: Mapping[str, list[str]] | None = None
+) -> None:
+    """`guessed` names the parts of each notation that the column's own cells did not prove."""
+    if guesses := {name: parts for name, parts in (guessed or {}).items() if parts}:
+        frame.attrs[GUESSES] = json.dumps(guesses)
     plain = asdict(Notation())
     noted = {
         name: {key: value for key, value in asdict(notation).items() if value != plain[key]}
@@ -33,6 +40,37 @@ def noted(frame: pd.DataFrame) -> dict[str, Notation]:
         name: Notation(**fields | {"missing": tuple(fields.get("missing", ()))})
         for name, fields in json.loads(frame.attrs.get(NOTATIONS, "{}")).items()
     }
+
+
+def refuse_other_readings(frame: pd.DataFrame, columns: Sequence[Column]) -> None:
+    """`read_table` may have read a file to score without its rules, and so otherwise than they would."""
+    if NOTATIONS not in frame.attrs:
+        return
+    notations, guesses = noted(frame), json.loads(frame.attrs.get(GUESSES, "{}"))
+    for column in columns:
+        if column.name not in notations or column.type == "text":
+            continue
+        read, guessed = notations[column.name], guesses.get(column.name, ())
+        if difference := _difference(column.notation, read, guessed, frame[column.name]):
+            raise DataError(
+                f"read_table read {column.name!r} with another {difference} than the rules were learned with. "
+                "Read the file with read_table(..., rules=rules) or, if you have converted the column since, "
+                "clear the frame's attrs."
+            )
+
+
+def _difference(learned: Notation, read: Notation, guessed: Sequence[str], values: pd.Series) -> str | None:
+    if "decimal" in guessed and learned.decimal not in (None, read.decimal):
+        return "decimal mark"
+    if "date_order" in guessed and learned.date_order not in (None, read.date_order):
+        return "order of day and month"
+    if "last_year" in guessed and learned.last_year and values.dtype.kind == "M":
+        years = values.dropna().dt.year
+        return None if years.between(learned.last_year - 99, learned.last_year).all() else "century"
+    both_written = all(each.decimal or each.unit or each.currency for each in (learned, read))
+    if both_written and (read.unit != learned.unit or read.currency not in (None, learned.currency)):
+        return "unit or currency"
+    return None
 
 
 def with_notation(vector: Vector, notation: Notation, exact: bool = False) -> Vector:

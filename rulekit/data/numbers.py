@@ -113,7 +113,7 @@ def _check_affixes(text: str, written: Written, notation: Notation) -> None:
         example = write_number("0.025" if notation.unit == "%" else "2.5", notation)
         example = f"{notation.currency or ''}{example}"
         problem = f"is not written like {example!r}, as the numbers were that the rules were learned from"
-        raise Unreadable(text, problem, "Write the column that way")
+        raise Unreadable(text, problem, "Write it that way, or change the column's notation in the rule file")
 
 
 def write_number(plain: str, notation: Notation) -> str:

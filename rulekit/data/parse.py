@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ from rulekit.model.columns import Column
 from rulekit.model.notation import MARKERS, DateOrder, DecimalMark
 
 GLANCE = 100  # cells that settle most questions about a column
-# A point that cannot mark thousands: it is not before three digits, or it is after four, or after a lone 0.
-_PROVES_POINT = r"\.(\d{0,2}|\d{4,})(\D|$)|\d{4}\.|(^|\D)0\."
+# A mark that cannot part thousands: it is not before three digits, or it is after four, or after a lone 0.
+_PROVES = r"[MARK](\d{0,2}|\d{4,})(\D|$)|\d{4}[MARK]|(^|\D)0[MARK]"
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Clues:
     date_order: DateOrder | None = None
     separator: str | None = None  # a semicolon hints at a decimal comma
     remarks: dict[str, dict[str, Any]] = field(default_factory=dict)  # notice code -> details
+    guessed: list[str] = field(default_factory=list)  # parts of the notation that the cells do not prove
 
 
 def parse_as(column: Column, cells: Cells, clues: Clues) -> pd.Series:
@@ -98,8 +100,15 @@ def _numbers(column: Column, cells: Cells, clues: Clues) -> pd.Series:
         return _merged(stored, _numbers(column, cells.blanked(cells.typed), clues), cells.typed)
     notation = column.notation
     mark = clues.decimal or notation.decimal
+    if (
+        clues.separator == ";"
+        and column.type == "integer"
+        and not notation.grouped
+        and notation.decimal == "."
+    ):
+        mark = clues.decimal  # whole numbers showed no mark, so here 1.200 is as likely to be 1200
     if notation.unit is None:
-        trusted = mark or clues.separator != ";" or not cells.has_any(b".") or proves_point(cells)
+        trusted = mark or clues.separator != ";" or not cells.has_any(b".") or proves_mark(cells, ".")
         if trusted and (numbers := plain_numbers(cells, mark or ".", clues)) is not None:
             return numbers
 
@@ -108,6 +117,8 @@ def _numbers(column: Column, cells: Cells, clues: Clues) -> pd.Series:
         if clues.separator == ";":
             clues.decimal = own
         numbers = [read_number(text, notation, own) for text in texts]
+        if not notation.unit and cells.has_any(b"%"):
+            clues.remarks["percent"] = {}
         whole = all(isinstance(number, int) and -(2**63) <= number < 2**63 for number in numbers)
         return pd.Series(numbers, dtype=np.int64 if whole else np.float64)
 
@@ -137,9 +148,9 @@ def _own_mark(texts: list[str], separator: str | None) -> DecimalMark | None:
     return proven
 
 
-def proves_point(cells: Cells) -> bool:
+def proves_mark(cells: Cells, mark: DecimalMark) -> bool:
     parts = (cells.chunks[0][:GLANCE], *cells.chunks)
-    return any(pc.match_substring_regex(part, _PROVES_POINT).true_count for part in parts)
+    return any(pc.match_substring_regex(part, _PROVES.replace("MARK", mark)).true_count for part in parts)
 
 
 def plain_numbers(cells: Cells, mark: DecimalMark, clues: Clues) -> pd.Series | None:
@@ -200,9 +211,16 @@ def _dates(column: Column, cells: Cells, clues: Clues) -> pd.Series:
             slashed = (parts for parts in map(split_date, texts) if parts and parts.get("mark") != ".")
             clues.date_order = proven_order(slashed)
         moments = [on_clock(read_moment(text, notation, clues.date_order), column.zoned) for text in texts]
+        if not notation.last_year and (years := _short_years(texts, moments)):
+            clues.remarks["short_years"] = {"first": min(years), "last": max(years)}
         return pd.Series(moments, dtype="datetime64[us, UTC]" if column.zoned else "datetime64[us]")
 
     return _each_once(column, cells, clues, read)
+
+
+def _short_years(texts: list[str], moments: list[datetime]) -> list[int]:
+    """The years that were written with two digits."""
+    return [moment.year for text, moment in zip(texts, moments, strict=True) if str(moment.year) not in text]
 
 
 def plain_dates(cells: Cells, zoned: bool) -> pd.Series | None:
@@ -211,6 +229,7 @@ def plain_dates(cells: Cells, zoned: bool) -> pd.Series | None:
     try:
         head = Cells(cells.chunks[0][:GLANCE])  # first, because Arrow is slow to fail
         _, *chunks = [part.without(part.empty()).cast(kind) for part in (head, *cells.parts())]
-        return pa.chunked_array(chunks).to_pandas().copy()
     except pa.ArrowInvalid:
         return None
+    moments = pa.chunked_array(chunks).to_pandas().copy()
+    return None if moments.min().year < 1 else moments  # Python has no year 0

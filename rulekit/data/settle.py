@@ -23,7 +23,7 @@ from rulekit.data.dates import (
     split_date,
 )
 from rulekit.data.numbers import MARKS, Written, is_infinite, looks_numeric, split_number, two_readings
-from rulekit.data.parse import Clues, parse_as, plain_dates, plain_numbers, proves_point
+from rulekit.data.parse import Clues, parse_as, plain_dates, plain_numbers, proves_mark
 from rulekit.data.screen import named_like_key, named_like_quantity
 from rulekit.data.unreadable import Strays, Unreadable
 from rulekit.data.values import is_marker
@@ -99,10 +99,13 @@ def _settle_plain(name: str, cells: Cells, given: Notation, hints: FileHints, cl
         return None
     if are_codes(cells):
         return None
-    if mark is None and cells.has_any(b"."):
-        if not proves_point(cells):
+    if not given.decimal and cells.has_any(b".,"):
+        if proves_mark(cells, mark or "."):
+            mark = mark or "."
+        elif mark:
+            clues.guessed.append("decimal")
+        else:
             return None
-        mark = "."
     if mark == "," and cells.has_any(b","):
         trial.remarks["decimal_comma"] = {}
     clues.remarks |= trial.remarks
@@ -177,6 +180,8 @@ def settle_numbers(name: str, cells: Cells, given: Notation, hints: FileHints, c
         if hints.separator in (";", ",") or "," in example:
             raise two_readings(example)
         mark = "."
+    if marked and not proofs and not given.decimal:
+        clues.guessed.append("decimal")
     unit = next((number.unit for number in numbers.values()), None)
     currency = next((number.currency for number in numbers.values() if number.currency), None)
     if marked and mark == ",":
@@ -230,6 +235,8 @@ def _date_order(dates: dict[str, Parts], given: Notation, hints: FileHints, clue
     if given.date_order or not doubtful:
         return given.date_order
     order = proven_order(doubtful) or hints.date_order or ("dmy" if doubtful[0]["mark"] == "." else None)
+    if not proven_order(doubtful):
+        clues.guessed.append("date_order")
     if order:
         clues.remarks["date_order"] = {"first": "day" if order == "dmy" else "month"}
     return order
@@ -251,6 +258,7 @@ def _last_year(dates: dict[str, Parts], given: Notation, clues: Clues) -> int | 
         )
     # The years that these cells leave free are shared between the past and the future.
     last_year = now + min(YEARS_AHEAD, (years[0] - (now - 99)) // 2)
+    clues.guessed.append("last_year")
     clues.remarks["short_years"] = {"first": years[0], "last": years[-1]}
     return last_year
 

@@ -150,7 +150,7 @@ class Grid:
             self._count("empty_scored", batch.lines[batch.blank_from(0)])
         if wrong.any():
             line, cells = int(batch.lines[wrong.argmax()]), int(widths[wrong.argmax()])
-            expected = "the names are" if self._named else "the header has"
+            expected = "the list of names has" if self._named else "the header has"
             option = "--names" if self._named else "--header-line"
             otherwise = "" if self._declared else f" If all lines differ, give --separator or {option}."
             raise DataError(

@@ -23,10 +23,7 @@ FRAME = pd.DataFrame(
 def test_carried_columns_are_never_tested_and_follow_their_rows():
     table = make_table(FRAME, "y", amounts="loss", frequency="n", group="region")
     kept = FRAME[FRAME["y"].notna() & (FRAME["n"] > 0)]
-    assert {vector.column.name for vector in table.features} == {
-        "customer_id",
-        "x",
-    }  # which repeat, written out
+    assert [vector.column.name for vector in table.features] == ["x"]
     assert make_table(FRAME, "y", group="region").carried["region"].column.categories == ("north", "south")
     some = table.take(np.array([3, 1]))
     assert some.carried["loss"].values.tolist() == kept["loss"].iloc[[3, 1]].tolist()

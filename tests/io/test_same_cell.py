@@ -70,6 +70,11 @@ def test_the_learned_decimal_mark_holds_until_the_user_names_another():
     assert rules.predict(pd.DataFrame({"x": ["1.100", "4.200"]})).tolist() == ["good", "bad"]
 
 
+def test_whole_numbers_settle_no_mark_for_a_file_with_semicolons():
+    with pytest.raises(DataError, match="'1.200'.*--decimal"):
+        values(learn(["5"], ["900"]), "x;n\n1.200;1\n")
+
+
 def test_no_column_changes_how_another_is_read():
     rules = learn(["1.250"], ["3.750"])
     assert values(rules, "x,ip\n1.250,192.168.100.200\n") == [1.25]

@@ -14,7 +14,6 @@ import pandas as pd
 
 from rulekit.data.encode import encode_series
 from rulekit.data.noted import note, noted
-from rulekit.data.spellings import PADDING
 from rulekit.database.connect.drivers import engine_errors
 from rulekit.database.connect.table import File
 from rulekit.errors import DataError
@@ -52,14 +51,6 @@ def too_large(path: str | PathLike[str]) -> bool:
             return parquet.rows * len(parquet.names) > LARGE_CELLS
         cells = path.stat().st_size / CELL_BYTES.get(path.suffix.lower(), PLAIN_CELL_BYTES)
         return opened.format == "text" and cells > LARGE_CELLS
-
-
-@contextmanager
-def open_file(
-    file: File, known: Sequence[Column], progress: Callable[[str], None]
-) -> Iterator[tuple[Any, str | None]]:
-    with open_table(file, known, progress) as (connection, attrs):
-        yield connection, attrs.get(PADDING)
 
 
 @contextmanager
