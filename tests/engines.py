@@ -42,7 +42,7 @@ def module(name):
         unavailable(f"the package {name} is not installed")
 
 
-def _program(name, *folders):
+def program(name, *folders):
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     return shutil.which(name, path=path) or unavailable(f"the program {name} is not installed")
 
@@ -171,7 +171,7 @@ class Postgres(Engine):
     def start(self):
         psycopg = module("psycopg")
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        initdb, control = _program("initdb", *folders), _program("pg_ctl", *folders)
+        initdb, control = program("initdb", *folders), program("pg_ctl", *folders)
         user = {}
         if os.geteuid() == 0:  # the server refuses to run as root
             shutil.chown(self.folder, "postgres")
@@ -213,7 +213,7 @@ class MariaDB(Engine):
 
     def initialise(self):
         """Make the data folder, and give the command that serves it."""
-        install, daemon = _program("mariadb-install-db"), _program("mariadbd", "/usr/sbin")
+        install, daemon = program("mariadb-install-db"), program("mariadbd", "/usr/sbin")
         options = ["--no-defaults", f"--datadir={self.folder}/data", f"--user={getpass.getuser()}"]
         options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
         plain_root = ["--auth-root-authentication-method=normal", "--skip-test-db"]
@@ -250,7 +250,7 @@ class MariaDB(Engine):
 class Spark(Engine):
     def start(self):
         builder = module("pyspark.sql").SparkSession.builder
-        _program("java", Path(os.environ.get("JAVA_HOME", "/usr")) / "bin")
+        program("java", Path(os.environ.get("JAVA_HOME", "/usr")) / "bin")
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         settings = {
             "spark.master": "local[2]",

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import replace
 from datetime import date
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,10 @@ from sql_samples import Sample, deciding, rule_set
 import rulekit
 from rulekit.data.conform import conform
 from rulekit.errors import DataError
-from rulekit.export.expression import express
 from rulekit.export.sql import DIALECTS, Operand
-from rulekit.export.sql.operands import cited_by
+from rulekit.export.sql.quoting import concatenated
+from rulekit.export.sql.select import Select
+from rulekit.export.sql.statements import read_cells
 from rulekit.model.columns import Column
 from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition, Rule
@@ -40,18 +40,19 @@ def check_every_test(engine, read_once, every=1):
     assert len(tests) > 600
     tests = sorted(sample.random.sample(tests, len(tests) // every), key=lambda test: test.column)
     for start in range(0, len(tests), TESTS_PER_QUERY):
-        some, cells, sql, refusals = tests[start : start + TESTS_PER_QUERY], ["n"], [], []
-        for at, (name, own) in enumerate(groupby(some, lambda test: test.column)):
-            own, column = list(own), vectors[name].column
-            operand = Operand(column, engine.quote(names.get(name, name)), dialect)
-            if read_once:
-                cells.append(f"{operand.read(cited_by(express([test], column) for test in own))} AS v{at}")
-                operand = Operand(column, f"v{at}", dialect, is_read=True)
-            refusals += filter(None, [operand.unreadable])
-            sql += map(operand.test, own)
-        source = f"(SELECT {', '.join(cells)} FROM sample) s" if read_once else "sample"
-        items = [f"CASE WHEN {test} THEN 1 ELSE 0 END AS c{at}" for at, test in enumerate([*sql, *refusals])]
-        passed = np.array(engine.rows(f"SELECT {', '.join(items)} FROM {source} ORDER BY n"), bool).T
+        some = tests[start : start + TESTS_PER_QUERY]
+        columns = {test.column: vectors[test.column].column for test in some}
+        operands = {n: Operand(c, f"t.{engine.quote(names.get(n, n))}", dialect) for n, c in columns.items()}
+        select = Select("sample", dialect)
+        if read_once:
+            operands = read_cells(select, operands, some, sample.arrays, note="")
+        refusals = [operand.unreadable for operand in operands.values() if operand.unreadable]
+        sql = [operands[test.column].test(test) for test in some]
+        digits = [f"CASE WHEN {test} THEN '1' ELSE '0' END" for test in [*sql, *refusals]]
+        parts = [concatenated(digits[at : at + 10], dialect) for at in range(0, len(digits), 10)]
+        found = select.add("r", {"rk_found": concatenated(parts, dialect)})["rk_found"]
+        rows = engine.rows(f"SELECT found FROM ({select.giving({'found': found})}) s ORDER BY n")
+        passed = np.array([[digit == "1" for digit in row] for (row,) in rows]).T
         assert [test for test, found in zip(refusals, passed[len(sql) :], strict=True) if found.any()] == []
         for test, theirs in zip(some, passed, strict=False):
             if len(rows := np.flatnonzero(theirs != holds(test, vectors[test.column]))):

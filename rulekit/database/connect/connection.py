@@ -65,7 +65,16 @@ def _driver_connection(target: Any, stack: ExitStack) -> Any:
         target = target.connection()
     if hasattr(target, "raw_connection"):
         target = stack.enter_context(target.connect())
+        stack.callback(_discard_if_lost, target)
     return target.connection.driver_connection
+
+
+def _discard_if_lost(connection: Any) -> None:
+    """The pool rolls back whatever it is handed, and logs a traceback if that fails."""
+    try:
+        connection.connection.driver_connection.rollback()
+    except Exception:  # drivers share no class of errors
+        connection.invalidate()
 
 
 def _database(connection: Any, dialect: str | None, secrets: list[str]) -> Database:

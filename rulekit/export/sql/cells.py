@@ -76,6 +76,12 @@ class Reader:
             value = f"NULLIF({value}, {self.item(code)})"
         return value
 
+    def kind_read(self, cited: Sequence[Value]) -> str:
+        """The name of the dialect's template for the type that `read` gives."""
+        if not self.cell.is_numeric:
+            return self._kind
+        return "integer" if self._is_wide(cited) and not self._always_thorough else "number"
+
     def can_be_thorough(self, cited: Sequence[Value]) -> bool:
         """The thorough form gives a double, so it is not for whole numbers that a double would round."""
         if self._always_thorough or self.cell.type == "text":

@@ -83,7 +83,8 @@ class Dialect:
     # A SELECT works out helper columns in steps. None is a join with a second table.
     step: str = LATERAL  # adds {items}, or the one value {x}, under {alias}
     step_value: str | None = None  # the name of that one value, where a step can add no more
-    reading_step: str | None = None  # a `step` whose items are worked out once for each row
+    # Where it can add no more, the cells reach it by a subquery around its value, or as one row of JSON.
+    cells_by: Literal["step", "subquery", "json"] = "step"
     exclude: str | None = None  # where there is no `step`: the word that takes helper columns out of t.*
     view_characters: float = inf
     view_needs_schema: bool = False

@@ -45,7 +45,8 @@ _ALL = (
         substitute="regexp_replace({x}, {v}, '', 'g')",
         number_of_text="CAST({x} AS float8)",
         makes_booleans=True,
-        reading_step="CROSS JOIN LATERAL (SELECT\n{items}\nOFFSET 0) {alias}",
+        # Without the offset, an item would be copied to each place that uses it.
+        step="CROSS JOIN LATERAL (SELECT\n{items}\nOFFSET 0) {alias}",
     ),
     Dialect(
         name="sqlite",
@@ -76,6 +77,7 @@ _ALL = (
         untyped=True,
         step="CROSS JOIN json_each(json_array(\n{x}\n)) {alias}",
         step_value="value",
+        cells_by="subquery",
     ),
     Dialect(
         name="duckdb",
@@ -138,6 +140,7 @@ _ALL = (
         step="CROSS JOIN JSON_TABLE(JSON_ARRAY(\n{x}\n), "
         "'$[*]' COLUMNS (value TEXT CHARACTER SET utf8mb4 PATH '$')) {alias}",
         step_value="value",
+        cells_by="json",
     ),
     Dialect(
         name="spark",

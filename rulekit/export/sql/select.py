@@ -7,36 +7,58 @@ from rulekit.export.sql.quoting import indented
 
 TABLE = "t"  # the alias under which every step finds the table's own columns
 
+# By the kind of a cell's value: how it goes into MySQL's JSON, and the type in which it comes out unchanged.
+_THROUGH_JSON = {
+    "text": ("CONVERT({x} USING utf8mb4)", "LONGBLOB"),
+    "boolean": ("({x}) + 0", "DOUBLE"),
+    "number": ("{x}", "DOUBLE"),
+    "integer": ("{x}", "DECIMAL(65, 20)"),
+    "zoned": ("{x}", "DECIMAL(65, 20)"),
+    "date": ("CAST({x} AS CHAR)", "DATE"),
+    "datetime": ("CAST({x} AS CHAR)", "DATETIME(6)"),
+}
+
 
 class Select:
     def __init__(self, table: str, dialect: Dialect) -> None:
         self.dialect = dialect
         self._source = f"{table} {TABLE}"
         self._helpers: list[str] = []
+        self._cells: str | None = None  # a subquery that every later step selects from
 
-    @property
-    def adds_many(self) -> bool:
-        """Whether a step can add several columns."""
-        return self.dialect.step_value is None
+    def add_cells(self, cells: Mapping[str, str], kinds: Mapping[str, str], note: str) -> dict[str, str]:
+        """`add` for the first step, which has the value of each tested cell."""
+        if self.dialect.cells_by == "step":
+            return self.add("c", cells, note)
+        if self.dialect.cells_by == "subquery":
+            self._cells = f"(SELECT\n{_listed(cells, note)}\n) c"
+        else:
+            values = (_THROUGH_JSON[kinds[name]][0].format(x=sql) for name, sql in cells.items())
+            columns = (
+                f"{name} {_THROUGH_JSON[kinds[name]][1]} PATH '$[{at}]'" for at, name in enumerate(cells)
+            )
+            row, typed = _noted(",\n".join(values), note), indented(",\n".join(columns))
+            self._source += f"\nCROSS JOIN JSON_TABLE(JSON_ARRAY(\n{row}\n), '$' COLUMNS (\n{typed}\n)) c"
+        return {name: f"c.{name}" for name in cells}
 
-    def add(self, alias: str, items: Mapping[str, str], note: str = "", once: bool = False) -> dict[str, str]:
+    def add(self, alias: str, items: Mapping[str, str], note: str = "") -> dict[str, str]:
         """Work out these helper columns, and give the SQL by which later steps refer to each.
 
-        `note` is a comment. With `once`, the engine is kept from copying an item to wherever it is used.
+        `note` is a comment.
         """
-        dialect = self.dialect
-        note = f"{note}\n" if note else ""
-        listed = indented(note + ",\n".join(f"{sql} AS {name}" for name, sql in items.items()))
+        dialect, listed = self.dialect, _listed(items, note)
         if dialect.exclude:
             self._helpers += items
             self._source = f"(SELECT {TABLE}.*,\n{listed}\nFROM {self._source}) {TABLE}"
             return {name: f"{TABLE}.{name}" for name in items}
         if dialect.step_value:
             [(name, sql)] = items.items()
-            self._source += "\n" + dialect.step.format(x=indented(note + sql), alias=alias)
+            value = _noted(sql, note)
+            if self._cells:
+                value = f"(SELECT\n{value}\nFROM {self._cells})"
+            self._source += "\n" + dialect.step.format(x=value, alias=alias)
             return {name: f"{alias}.{dialect.step_value}"}
-        step = dialect.reading_step if once and dialect.reading_step else dialect.step
-        self._source += "\n" + step.format(items=listed, alias=alias)
+        self._source += "\n" + dialect.step.format(items=listed, alias=alias)
         return {name: f"{alias}.{name}" for name in items}
 
     def giving(self, outputs: Mapping[str, str]) -> str:
@@ -48,3 +70,11 @@ class Select:
         )
         items = ",\n".join([own, *(f"{sql} AS {name}" for name, sql in outputs.items())])
         return f"SELECT\n{indented(items)}\nFROM {self._source}"
+
+
+def _listed(items: Mapping[str, str], note: str) -> str:
+    return _noted(",\n".join(f"{sql} AS {name}" for name, sql in items.items()), note)
+
+
+def _noted(sql: str, note: str) -> str:
+    return indented(f"{note}\n{sql}" if note else sql)

@@ -1,12 +1,13 @@
 """A rule set as a CASE expression, a SELECT, a view or a dbt model."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from rulekit.errors import ExportError, suggest
-from rulekit.export.expression import express
+from rulekit.export.expression import Expression, express
 from rulekit.export.sql import outputs as added
 from rulekit.export.sql.comments import REMARKS, about_condition, about_rule, heading
 from rulekit.export.sql.dialect import Dialect
@@ -25,6 +26,7 @@ from rulekit.export.sql.quoting import (
     table_parts,
 )
 from rulekit.export.sql.select import TABLE, Select
+from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Rule, RuleSet, clauses
 from rulekit.options import is_whole
 
@@ -127,7 +129,7 @@ def _select(
     renamed: Mapping[str, str],
     comments: bool,
 ) -> str:
-    """Read each cell once where the dialect can, find the rule, and look the outputs up from its id."""
+    """Read each cell once, find the rule, and look the outputs up from its id."""
     dialect = select.dialect
     taken = [*names.values(), *renamed.values()]
 
@@ -135,25 +137,21 @@ def _select(
         return comment(text, dialect) if comments else ""
 
     operands = _operands(ruleset, dialect, names, f"{TABLE}.")
-    if operands and select.adds_many:
-        helpers = helper_names(operands, taken)
-        taken += helpers.values()
-        cells = {helpers[name]: operand.read(_cited(ruleset, name)) for name, operand in operands.items()}
-        reading = note(
+    if operands:
+        conditions = {(test.key, test.limit): test for rule in ruleset.rules for test in rule.conditions}
+        about = note(
             "Each tested cell as rulekit reads it. Text is trimmed, and whatever is missing is NULL."
         )
-        read = select.add("c", cells, reading, once=True)
-        operands = {
-            name: Operand(ruleset.by_name[name], read[helpers[name]], dialect, True) for name in operands
-        }
+        operands = read_cells(select, operands, conditions.values(), taken, about)
+        taken += [operand.sql.partition(".")[2] for operand in operands.values()]
     cases = _Cases(ruleset, dialect, operands)
     id_name, reasons_name = helper_names(["rule id", "reasons"], taken).values()
-    rule_id = select.add("r", {id_name: cases.deciding(lambda rule: rule.id, comments)}, once=True)[id_name]
+    rule_id = select.add("r", {id_name: cases.deciding(lambda rule: rule.id, comments)})[id_name]
     supporting = None
     if "reason_2" in renamed and ruleset.rules and not ruleset.exclusive:
         found = added.supporters(ruleset, dialect, rule_id, lambda rule: " AND ".join(cases.tests(rule)))
         about = note("The place in the list of each rule that matches and has the deciding rule's outcome.")
-        supporting = select.add("m", {reasons_name: found}, about, once=True)[reasons_name]
+        supporting = select.add("m", {reasons_name: found}, about)[reasons_name]
     outputs = {}
     for key, name in renamed.items():
         if key in picks:
@@ -164,9 +162,25 @@ def _select(
     return select.giving(outputs)
 
 
-def _cited(ruleset: RuleSet, name: str) -> list[Any]:
-    own = {test.key: test for rule in ruleset.rules for test in rule.conditions if test.column == name}
-    return cited_by(express([condition], ruleset.by_name[name]) for condition in own.values())
+def read_cells(
+    select: Select,
+    operands: Mapping[str, Operand],
+    conditions: Iterable[Predicate],
+    taken: Iterable[str],
+    note: str,
+) -> dict[str, Operand]:
+    """Add the step that reads each operand's cell for these conditions, and give the operands that it makes."""
+    expressions: dict[str, list[Expression]] = {name: [] for name in operands}
+    for condition in conditions:
+        expressions[condition.column].append(express([condition], operands[condition.column].column))
+    helpers, cells, kinds = helper_names(operands, taken), {}, {}
+    for name, operand in operands.items():
+        cited = cited_by(expressions[name])
+        cells[helpers[name]], kinds[helpers[name]] = operand.read(cited), operand.reader.kind_read(cited)
+    read = select.add_cells(cells, kinds, note)
+    return {
+        name: replace(operand, sql=read[helpers[name]], is_read=True) for name, operand in operands.items()
+    }
 
 
 class _Cases:

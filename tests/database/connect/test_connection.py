@@ -12,6 +12,8 @@ from sql_samples import rule_set
 
 from rulekit.database.connect.connection import connect
 from rulekit.errors import DatabaseError
+from rulekit.model.columns import Column
+from rulekit.model.ruleset import Condition
 
 pytest_plugins = ["engines"]
 SERVED = pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "mysql"], indirect=True)
@@ -135,3 +137,19 @@ def test_an_absent_file_is_not_created(scheme, tmp_path):
 def test_something_that_is_no_connection():
     with pytest.raises(DatabaseError, match="not a float"), connect(1.5):
         pass
+
+
+@pytest.mark.parametrize("command", ["verify", "check", "learn"])
+def test_a_connection_that_is_lost_mid_query_is_one_line(cli, caplog, engines, command, tmp_path):
+    server = engines("postgres")
+    server.rows(
+        "CREATE OR REPLACE VIEW fatal AS SELECT n AS x, 'bad' AS target FROM generate_series(1, 99) n "
+        "WHERE n < 50 OR pg_terminate_backend(pg_backend_pid())"
+    )
+    rules = rule_set([Column("x", "integer")], [([Condition("x", ">", 5)], "good")], "bad")
+    rules.to_yaml(tmp_path / "rules.yaml")
+    first = ["--target", "target"] if command == "learn" else [tmp_path / "rules.yaml"]
+    arguments = [command, *first, "--db", server.url, "--table", "fatal"]
+    status, _, err = cli(*arguments)
+    assert (status, err.count("\n"), "connection" in err) == (2, 1, True), err
+    assert not caplog.records  # the pool would log a traceback
