@@ -123,3 +123,17 @@ def text(page, section=None):
 
 def code(page, name):
     return html.unescape(re.search(f'<pre id="{name}"[^>]*>(.*?)</pre>', page, re.S)[1])
+
+
+def opening(page):
+    return text(re.search("<header>.*?</header>", page, re.S)[0])
+
+
+def rule_rows(page):
+    """The text of each row of the table of rules."""
+    return [text(row) for row in re.findall(r'<tr id="rule-\d+".*?</tr>', page, re.S)]
+
+
+def part(page, name):
+    """The HTML of the element with this id, which must hold none of its own kind."""
+    return re.search(rf'<(\w+) id="{name}".*?</\1>', page, re.S)[0]

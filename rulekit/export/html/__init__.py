@@ -1,5 +1,6 @@
 """The report: one offline HTML file made from the rule set alone. Python computes; templates present."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,7 @@ from rulekit.export.html import (
     ways,
 )
 from rulekit.export.html.classes import Classes
-from rulekit.export.html.context import Context
+from rulekit.export.html.context import Context, Detail
 from rulekit.export.html.samples import samples_of
 from rulekit.export.html.templates import Templates
 from rulekit.export.html.wording import Words
@@ -32,8 +33,14 @@ if TYPE_CHECKING:
     from rulekit.analysis.evaluate import Evaluation
 
 NOTEBOOK_RULES = 50
-# The size that the page keeps to by shortening the evidence of its minor splits.
-PAGE_BYTES, BYTES_PER_RULE, FREE_RULES = 290_000, 10_000, 20
+# The page keeps to this size by shortening the evidence of its minor splits, and then by less and less detail.
+PAGE_BYTES, BYTES_PER_RULE, FREE_RULES = 298_000, 15_000, 20
+FRAME_BYTES = 5_000  # for the section around the splits' cards, and a last card that is larger than usual
+DETAILS = (
+    Detail(),
+    Detail(tree_nodes=80, code_bytes=20_000, listed_values=40),
+    Detail(tree_nodes=20, code_bytes=15_000, listed_values=12, working=False),
+)
 # Users' text cannot hold this: its control characters are spelled out.
 _EVIDENCE_SLOT = Markup("\0evidence\0")
 
@@ -68,13 +75,27 @@ def to_html(
     """
     source = Templates(templates)
     context = _context(ruleset, Words(source, lang), _evaluation(ruleset, data, by))
-    words, extra_rules = context.words, max(0, len(ruleset.rules) - FREE_RULES)
-    shared = {"t": words, "lang": lang, "classes": context.classes, "ruleset": ruleset}
-    drawing, choice, verdict = tree.view(context), line.view(context), check.view(context)
+    heading = context.words.name(title) if title else context.words.text("page.title", target=context.target)
+    limit = PAGE_BYTES + BYTES_PER_RULE * _extra_rules(ruleset)
+    for detail in DETAILS:
+        page = _page(source, replace(context, detail=detail), heading, lang, dialect, table)
+        if len(page.encode()) <= limit:
+            break
+    if path is not None:
+        from rulekit.io.files import write_whole
+
+        write_whole({path: page})
+    return page
+
+
+def _page(source: Templates, context: Context, title: str, lang: str, dialect: str, table: str | None) -> str:
+    shared = {"t": context.words, "lang": lang, "classes": context.classes, "ruleset": context.ruleset}
+    extra_rules = _extra_rules(context.ruleset)
+    drawing, choice, verdict = tree.view(context, extra_rules), line.view(context), check.view(context)
     page = source.render(
         "report.html",
         **shared,
-        title=words.name(title) if title else words.text("page.title", target=context.target),
+        title=title,
         check=verdict,
         finding=finding.view(context),
         rules=rules.view(context, verdict["marks"] if verdict else {}),
@@ -87,16 +108,17 @@ def to_html(
         quality=quality.view(context, with_gains=choice is None),
         about=about.view(context, dialect, table, extra_rules),
     )
-    room = PAGE_BYTES + BYTES_PER_RULE * extra_rules - len(page.encode())
-    evidence = splits.view(
-        context, drawing["splits"], room, lambda name, card: source.render(name, **shared, split=card)
-    )
-    page = page.replace(_EVIDENCE_SLOT, source.render("splits.html", **shared, splits=evidence))
-    if path is not None:
-        from rulekit.io.files import write_whole
 
-        write_whole({path: page})
-    return page
+    def card(name: str, split: dict[str, Any]) -> str:
+        return source.render(name, **shared, split=split)
+
+    room = PAGE_BYTES - FRAME_BYTES - len(page.encode())
+    evidence = splits.view(context, drawing["splits"], room, extra_rules, card)
+    return page.replace(_EVIDENCE_SLOT, source.render("splits.html", **shared, splits=evidence))
+
+
+def _extra_rules(ruleset: RuleSet) -> int:
+    return max(0, len(ruleset.rules) - FREE_RULES)
 
 
 def _evaluation(ruleset: RuleSet, data: Any, by: str | None) -> "Evaluation | None":

@@ -16,7 +16,7 @@ from rulekit.export.sql.dialects import find_dialect
 from rulekit.model.rare import Rare
 from rulekit.model.ruleset import RuleSet
 
-CODE_BYTES, CODE_BYTES_PER_RULE = 30_000, 1_500  # a longer text is left out, with a line that says so
+CODE_BYTES_PER_RULE = 1_500  # a longer text is left out, with a line that says so
 SOME_TABLE = "your_table"  # a bare CASE would not run
 MOST_SPLITS = 60  # the evidence of more would crowd the rules out of the YAML
 MOST_NAMES, MOST_OPTION_LETTERS = 40, 200
@@ -24,7 +24,7 @@ MOST_NAMES, MOST_OPTION_LETTERS = 40, 200
 
 def view(context: Context, dialect: str, table: str | None, extra_rules: int) -> dict[str, Any]:
     ruleset, words = context.ruleset, context.words
-    room = CODE_BYTES + CODE_BYTES_PER_RULE * extra_rules
+    room = context.detail.code_bytes + CODE_BYTES_PER_RULE * extra_rules
     used = [column.name for column in ruleset.used_columns]
     unused = sorted(set(ruleset.by_name) - set(used))
 

@@ -62,7 +62,7 @@ def worked_solution(split: Split, shown: Sequence[Branch], order: Sequence[int],
     ]
 
 
-def worked_division(division: Division, order: Sequence[int]) -> list[Step]:
+def worked_division(division: Division, order: Sequence[int], in_full: bool) -> list[Step]:
     """A condition's gain and gain ratio, from the rows that pass it and the rows that fail it."""
     sides = [[side[code] for code in order] for side in division if any(side)]
     if len(sides) < 2:
@@ -72,9 +72,10 @@ def worked_division(division: Division, order: Sequence[int]) -> list[Step]:
     after = " − ".join(f"{sum(side)}/{division.rows} × {_information(side)}" for side in sides)
     drop = f"{bits(figures.entropy)} − {bits(max(figures.entropy - figures.gain, 0))}"
     ratio = [f"{bits(figures.gain)} / {form}" for form in (_information(sizes), bits(figures.split_info))]
+    first = 0 if in_full else 1
     return [
-        Step("gain", [f"{before} − {after}", drop], bits(figures.gain)),
-        Step("gain_ratio", ratio, bits(figures.gain_ratio)),
+        Step("gain", [f"{before} − {after}", drop][first:], bits(figures.gain)),
+        Step("gain_ratio", ratio[first:], bits(figures.gain_ratio)),
     ]
 
 

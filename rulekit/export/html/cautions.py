@@ -12,9 +12,18 @@ from rulekit.export.wording import percent
 from rulekit.model.metrics import wilson_interval
 
 TINY_RULE = 10  # rows; below it even a rule with no error has an interval some 30 points wide
-REASONS_FOR_NO_RULES = ("one_class", "no_columns", "no_pattern", "no_room")
-# These tell how the table was read, which does not make the figures less true.
-HOUSEKEEPING = {*notices.reading.KEPT, *notices.columns.KEPT, *notices.engines.KEPT, "refreshed"}
+REASONS_FOR_NO_RULES = (
+    "one_class",
+    "no_columns",
+    "no_pattern",
+    "no_room",
+    "no_majority",
+    "no_budget",
+    "too_precise",
+)
+# These tell how the table was read or the rules were made, which does not make the figures less true.
+HOUSEKEEPING = {*notices.reading.KEPT, *notices.columns.KEPT, *notices.engines.KEPT, "refreshed", "imported"}
+HOUSEKEEPING |= {"start_added", "start_changed", "start_dropped", "repeated_identifier", "latest", "lists"}
 
 
 class Mark(NamedTuple):

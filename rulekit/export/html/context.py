@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -15,6 +16,17 @@ from rulekit.model.ruleset import RuleSet, clauses
 NAMED_RULES = 6
 
 
+class Detail(NamedTuple):
+    """How much the page holds of what can be long."""
+
+    tree_nodes: int = 240
+    code_bytes: int = 30_000  # of the SQL, and of the YAML
+    listed_values: int = 300  # of a condition, in its rule's way
+    working: bool = (
+        True  # the class counts in a way's arithmetic, and what each rule would be without a condition
+    )
+
+
 @dataclass(frozen=True)
 class Context:
     """A rule is known by its position, `at`. The default's is the last."""
@@ -24,6 +36,7 @@ class Context:
     words: Words
     classes: Classes
     linked: bool = True  # a notebook's cell has no sections to link to
+    detail: Detail = Detail()
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -120,7 +120,9 @@ def _ranked(context: Context, sample: Sample, named: groups.Groups, positive: in
             words("finding.held", source=context.rows_of(own), **catch_on(own).shares) if before else None,
         )
     caption = words("finding.these_groups", n=len(named.positions))
-    return Answer(lead, None, caption, _catch_bars(context, catch.share, recall), method)
+    always = context.classes.name(context.ruleset.default.outcome)
+    detail = None if context.decisive else words("finding.undecided", outcome=always)
+    return Answer(lead, detail, caption, _catch_bars(context, catch.share, recall), method)
 
 
 def _flagged(context: Context, sample: Sample, positive: int) -> Answer:

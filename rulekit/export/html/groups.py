@@ -33,7 +33,7 @@ class Group(NamedTuple):
     name: str | None
     rate: Rate
     sentence: Markup
-    count: Markup
+    tally: Markup
 
 
 def choose(context: Context) -> Groups | None:

@@ -13,6 +13,7 @@ from rulekit.model.evidence import Split, Tree
 from rulekit.model.ruleset import Condition, Rule, RuleSet
 
 LABEL_CELLS = 26  # a longer label is shortened, and given whole below the tree
+NAME_CELLS = 40  # of a column or a class
 SHORT_VALUES, SPELLED_VALUES = 3, 60
 
 
@@ -37,7 +38,7 @@ class Node:
 
     @property
     def name(self) -> str:
-        return cut(Words.name(self.split.column)) if self.split else ""
+        return cut(Words.name(self.split.column), NAME_CELLS) if self.split else ""
 
     def grow(self, tree: Tree, columns: Mapping[str, Column], words: Words, most: int | None = None) -> None:
         """Add a child for each of the `most` largest branches, and one for all the others."""

@@ -122,16 +122,16 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
 
 
 def _evidence(condition: Condition, at: int) -> Evidence | None:
-    split, evidence = condition.split, condition.evidence
-    if evidence is None:
-        return split and Evidence(f"split-{split.id}", split.id, None, None, "")
-    figures = bits(evidence.gain), bits(evidence.gain_ratio)
-    if split and evidence is split:
+    split, own = condition.split, condition.evidence
+    number, card = (split.id, f"split-{split.id}") if split else (None, "")
+    if own is None:
+        return Evidence(card, number, None, None, "") if split else None
+    figures = bits(own.gain), bits(own.gain_ratio)
+    if split and own is split:
         return Evidence(
-            f"split-{split.id}", split.id, *figures, split.decided_by * (split.origin in ("best", "raised"))
+            card, number, *figures, split.decided_by if split.origin in ("best", "raised") else ""
         )
-    target = f"way-{at + 1}" if at < MOST_WAYS else f"split-{split.id}" if split else ""
-    return Evidence(target, split and split.id, *figures, "")
+    return Evidence(f"way-{at + 1}" if at < MOST_WAYS else card, number, *figures, "")
 
 
 def _labelled(heads: list[Heading]) -> list[Heading]:

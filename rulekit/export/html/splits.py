@@ -17,8 +17,9 @@ from rulekit.model.evidence import Cut, Split
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Condition, clauses
 
-MOST_CARDS, PRINTED_CARDS, MOST_RIVALS, MOST_BRANCHES, QUOTED_PATH, NAMED_RULES = 150, 16, 5, 12, 4, 4
+MOST_CARDS, PRINTED_CARDS, MOST_RIVALS, MOST_BRANCHES, QUOTED_PATH, NAMED_RULES = 150, 10, 5, 12, 4, 4
 CARD_BYTES = 7_000  # the room that must be left to start another card
+EXTRA_CARDS = 50  # a longer list earns room for one with each rule, up to so many
 DAY = 86_400_000_000  # microseconds
 
 Citing = dict[int, list[Condition]]  # the conditions that cite a split, by their rule's position
@@ -35,12 +36,17 @@ class Contender(NamedTuple):
 
 
 def view(
-    context: Context, drawn: set[int], room: int, render: Callable[[str, dict[str, Any]], str]
+    context: Context,
+    drawn: set[int],
+    room: int,
+    extra_rules: int,
+    render: Callable[[str, dict[str, Any]], str],
 ) -> dict[str, Any]:
     """Of the splits that the page links to, a whole card for those that fit in `room` bytes, else a brief one."""
     cards = _Cards(context, drawn)
     brief = {split.id: Markup(render("split_brief.html", cards.brief(split))) for split in cards.wanted}
     room -= sum(len(card.encode()) for card in brief.values())
+    room = max(room, 0) + CARD_BYTES * min(extra_rules, EXTRA_CARDS)
     whole: dict[int, Markup] = {}
     for split in sorted(cards.wanted, key=lambda split: (not cards.citing[split.id], -split.rows))[
         :MOST_CARDS
@@ -48,9 +54,7 @@ def view(
         if whole and room < CARD_BYTES:
             break
         printed = len(whole) < PRINTED_CARDS and bool(cards.citing[split.id])
-        whole[split.id] = Markup(
-            render("split.html", cards.whole(split) | {"open": False, "printed": printed})
-        )
+        whole[split.id] = Markup(render("split.html", cards.whole(split) | {"printed": printed}))
         room -= len(whole[split.id].encode()) - len(brief.pop(split.id).encode())
     cited = sum(bool(cards.citing[split.id]) for split in cards.wanted)
     return {

@@ -13,13 +13,13 @@ from rich.cells import cell_len
 
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.context import Context
-from rulekit.export.html.nodes import Node, Paths, cut
+from rulekit.export.html.nodes import NAME_CELLS, Node, Paths, cut
 from rulekit.export.html.wording import Words
 from rulekit.export.wording import percent
 from rulekit.model.ruleset import RuleSet
 
 # What is drawn at most. Browsers stop nesting elements at 512 levels, and a level takes two.
-NODES, NODES_PER_RULE, MOST_NODES, MOST_LEVELS, MOST_BRANCHES = 200, 2, 2400, 100, 30
+NODES_PER_RULE, MOST_NODES, MOST_LEVELS, MOST_BRANCHES = 2, 2400, 100, 30
 WHOLE_LINES, FOLDED_LINES = 44, 22  # a tree opens whole if it has few enough lines, and else folded to fewer
 SHORT_LINES = 14  # a longer tree has its runs of uncited splits drawn as one node
 # In em. The page is about GOOD_WIDTH wide at a comfortable size, and OPEN_WIDTH at the smallest.
@@ -46,9 +46,9 @@ class Place:
     rule: int | None = None  # the position of the leaf rule that ends here
 
 
-def view(context: Context) -> dict[str, Any]:
+def view(context: Context, extra_rules: int) -> dict[str, Any]:
     ruleset, words, classes = context.ruleset, context.words, context.classes
-    root = _largest_part(ruleset, words)
+    root = _largest_part(ruleset, words, context.detail.tree_nodes, extra_rules)
     places = {node: _place(node, ruleset, words, classes) for node in root.parents_first()}
     if not ruleset.exclusive and sum(not node.children for node in places) > SHORT_LINES:
         _find_runs(places, {c.split.id for rule in ruleset.rules for c in rule.conditions if c.split})
@@ -82,11 +82,11 @@ def view(context: Context) -> dict[str, Any]:
     }
 
 
-def _largest_part(ruleset: RuleSet, words: Words) -> Node:
+def _largest_part(ruleset: RuleSet, words: Words, nodes: int, extra_rules: int) -> Node:
     """The splits with most rows, for as long as there is room."""
     tree, root = ruleset.tree, Node.root(ruleset.tree)
     columns = {column.name: column for column in tree.columns}
-    room = min(NODES + NODES_PER_RULE * len(ruleset.rules), MOST_NODES)
+    room = min(nodes + NODES_PER_RULE * extra_rules, MOST_NODES)
     pending = [(0, 0, root)] if root.split else []
     while pending and room > 0:
         *_, node = heappop(pending)
@@ -111,7 +111,9 @@ def _place(node: Node, ruleset: RuleSet, words: Words, classes: Classes) -> Plac
         )
     else:
         count = node.counts[classes.codes[node.outcome]]
-        text = words("tree.leaf", outcome=cut(classes.name(node.outcome)), count=count, rows=node.rows)
+        text = words(
+            "tree.leaf", outcome=cut(classes.name(node.outcome), NAME_CELLS), count=count, rows=node.rows
+        )
     tag = 3.4 if ruleset.exclusive and not node.split else 0
     return Place(node, text, 2.2 + tag + CELL * cell_len(text.striptags()))
 

@@ -15,9 +15,8 @@ from rulekit.model.figures import Division
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Condition, Rule
 
-MOST_WAYS, PRINTED_WAYS = 400, 30
+MOST_WAYS, PRINTED_WAYS = 400, 20
 MOST_STEPS = 40  # of a leaf rule's path; the earlier ones are taken together
-SPELLED_VALUES = 300
 
 
 class Step(NamedTuple):
@@ -83,11 +82,12 @@ def view(context: Context) -> dict[str, Any]:
 
 
 def _test(context: Context, test: Predicate) -> Markup:
-    return context.where([test], SPELLED_VALUES)
+    return context.where([test], context.detail.listed_values)
 
 
 def _divided(context: Context, at: int) -> list[Step]:
-    words, code, steps = context.words, context.watched(at), []
+    words, code = context.words, context.watched(at)
+    steps: list[Step] = []
     for condition in context.ruleset.rules[at].conditions:
         division = condition.division
         assert division is not None
@@ -100,9 +100,9 @@ def _divided(context: Context, at: int) -> list[Step]:
                 _test(context, condition),
                 Rate.of(division.passed, code),
                 division,
-                arithmetic.worked_division(division, context.classes.order),
+                arithmetic.worked_division(division, context.classes.order, context.detail.working),
                 _found(context, condition),
-                _effect(context, condition, at),
+                _effect(context, condition, at) if context.detail.working else None,
             )
         )
     return steps

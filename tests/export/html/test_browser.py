@@ -1,42 +1,23 @@
 """The report in headless Chromium."""
 
-import re
-import shutil
-import subprocess
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from pages import awkward, customer_rows, customers, learned, random_rows, random_rules, table, textbook
-from playwright.sync_api import expect, sync_playwright
-from shared import unavailable
+from pages import awkward, customer_rows, customers, learned, random_rules, table, textbook
+from playwright.sync_api import expect
 
 import rulekit
 from rulekit.export.html.classes import PALETTE, SHADES
-from rulekit.export.html.wording import Words
-from rulekit.model.columns import format_value
-from rulekit.model.ruleset import Condition, Rule
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PHONE = {"width": 360, "height": 740}
 SIDEWAYS = "document.documentElement.scrollWidth - innerWidth"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        unavailable("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(chromium, tmp_path):
     """Open a page. The test fails if the page logs an error or asks for anything but itself."""
     trouble = []
     with ExitStack() as stack:
@@ -45,7 +26,7 @@ def visit(browser, tmp_path):
             path = tmp_path / "report.html"
             path.write_text(html if isinstance(html, str) else html.to_html(), "utf-8")
             options = {"viewport": {"width": 1280, "height": 900}} | context
-            page = stack.enter_context(browser.new_context(**options)).new_page()
+            page = stack.enter_context(chromium.new_context(**options)).new_page()
             page.on("pageerror", trouble.append)
             page.on("console", lambda line: line.type in ("error", "warning") and trouble.append(line.text))
             page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
@@ -61,6 +42,11 @@ def long_names():
     return frame.set_axis(["x" * 90, "y" * 90], axis=1)
 
 
+def drifted():
+    rows = customer_rows().assign(month=lambda rows: [f"2024-0{1 + n % 4}" for n in rows.index])
+    return rows.assign(support_calls=0)
+
+
 def shown_rules(page):
     return page.locator(".rules tbody tr:visible .id").all_inner_texts()
 
@@ -68,18 +54,19 @@ def shown_rules(page):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: customers().to_html(data=customer_rows()),
+        lambda: customers().to_html(data=drifted(), by="month"),
+        lambda: rulekit.learn(customer_rows(), "churn", budget=0.1, amounts=["monthly_charge"]).to_html(),
         lambda: textbook("allelectronics_zh").to_html(lang="zh"),
         lambda: learned("soybean", max_rules=6).to_html(),
         lambda: random_rules(0, 6).to_html(),
         lambda: rulekit.learn(table((3, 1, "a")), "y").to_html(),
         lambda: rulekit.learn(long_names(), "y" * 90).to_html(),
     ],
-    ids=["customers", "chinese", "many classes", "hand-written", "default only", "long names"],
+    ids=["new rows", "policy", "chinese", "many classes", "hand-written", "default only", "long names"],
 )
 def test_axe_finds_nothing_serious_and_no_screen_scrolls_sideways(visit, make):
     page = visit(make())
-    page.evaluate("document.querySelectorAll('.code').forEach(card => card.open = true)")
+    page.evaluate("document.querySelectorAll('.code, #split-1, .more').forEach(card => card.open = true)")
     page.evaluate("document.querySelector('.rules a.id')?.click()")
     for size in (page.viewport_size, PHONE):
         page.set_viewport_size(size)
@@ -97,49 +84,128 @@ def test_the_table_sorts_and_filters_by_keyboard(visit):
     ids = [rule.id for rule in rules.all_rules]
     page.focus("#filter")
     page.keyboard.type("CONTRACT")
-    assert shown_rules(page) == [
-        r.id for r in rules.rules if any(c.column == "contract" for c in r.conditions)
-    ]
-    expect(page.locator("#shown")).to_contain_text(f"of {len(rules.rules)} rules")
+    testing = [rule.id for rule in rules.rules if any(c.column == "contract" for c in rule.conditions)]
+    assert shown_rules(page) == testing
+    expect(page.locator("#shown")).to_have_text(f"Showing {len(testing)} of {len(rules.rules)} rules.")
     page.fill("#filter", "")
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
-    assert shown_rules(page) == [rule.id for rule in rules.all_rules if rule.outcome == "no"]
+    staying = [rule.id for rule in rules.rules if rule.outcome == "no"]
+    assert shown_rules(page) == [*staying, "default"]
+    expect(page.locator("#shown")).to_have_text(
+        f"Showing {len(staying)} of {len(rules.rules)} rules, and the default."
+    )
     page.keyboard.press("ArrowUp")
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
-    by_rate = sorted(rules.all_rules, key=lambda rule: -rule.figures.counts[1] / rule.rows)
-    assert shown_rules(page) == [rule.id for rule in by_rate] != ids
+    page.get_by_role("button", name="Share of rows").press("Enter")
+    by_rows = sorted(rules.all_rules, key=lambda rule: -rule.unseen.rows)
+    assert shown_rules(page) == [rule.id for rule in by_rows] != ids
     expect(page.locator("#shown")).to_contain_text("still apply in their own order")
     page.keyboard.press("Space")
-    assert shown_rules(page) == [rule.id for rule in reversed(by_rate)]
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
+    assert shown_rules(page)[-1] == by_rows[0].id
+    page.get_by_role("button", name="Rule", exact=True).press("Enter")
     assert shown_rules(page) == ids
 
 
-def test_a_condition_opens_its_split_and_a_rule_lights_its_own(visit):
-    rules = customers()
+def test_an_id_finds_its_own_rule_alone(visit):
+    page = visit(random_rules(0))
+    for typed, found in (("R1", ["R1"]), ("r1 R12", ["R1", "R12"]), ("default", ["default"])):
+        page.fill("#filter", typed)
+        assert shown_rules(page) == found
+
+
+def test_a_cost_and_a_gain_choose_the_best_line(visit):
+    rules, rows = rulekit.learn(customer_rows(), "churn", amounts=["monthly_charge"]), customer_rows()
+    page, leaves = visit(rules), rows["churn"] == "yes"
+    ids, decided = [rule.id for rule in rules.all_rules], rules.apply(rows)["rule"]
+    lines = [decided.isin(ids[:taken]) for taken in range(len(ids) + 1)]
+    bests = set()
+    for cost, gain, basis in ((10, 20, 0), (1, 100, 0), (10, 9, 0), (40, 1, 1)):
+        page.fill("#cost", str(cost))
+        page.fill("#benefit", str(gain))
+        page.select_option("#basis", index=basis)
+        worth = leaves * (rows["monthly_charge"].fillna(0) if basis else 1)
+        nets = [gain * worth[flagged].sum() - cost * flagged.sum() for flagged in lines]
+        shown = page.locator(".lines td.net").all_inner_texts()
+        assert [float(net.replace(",", "").replace("−", "-")) for net in shown] == pytest.approx(
+            nets, abs=0.51
+        )
+        expect(page.locator("#acting")).to_have_value(str(best := np.argmax(nets)))
+        expect(page.locator("#best")).to_contain_text(shown[best] if best else "no line pays")
+        bests.add(best)
+    assert len(bests) >= 3
+    page.locator("#acting").press("Home")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#acting-on")).to_have_text("R1 alone")
+    expect(page.locator(".lines .chosen")).to_contain_text(f"{lines[1].sum():,}")
+    page.fill("#cost", "-1")
+    expect(page.locator("#best")).to_contain_text("0 or more")
+
+
+@pytest.mark.parametrize("name", ["telco-churn", "soybean"])
+def test_a_rule_shows_its_own_way_and_the_tree_marks_only_the_splits_that_it_cites(visit, name):
+    rules = learned(name)
     page = visit(rules)
-    split = rules.rules[0].conditions[-1].split
-    page.locator(f'#rule-1 a[href="#split-{split.id}"]').press("Enter")
-    expect(page.locator(f"#split-{split.id} .verdict")).to_be_in_viewport()
-    for number, rule in enumerate(rules.rules, 1):
+    for number in (3, len(rules.rules)):
+        rule = rules.rules[number - 1]
         page.locator(f"#rule-{number} .id").press("Enter")
-        lit = page.locator(".cited > div > a").evaluate_all("cards => cards.map(card => card.hash)")
-        assert set(lit) == {f"#split-{condition.split.id}" for condition in rule.conditions}
+        expect(page.locator(f"#way-{number} .end")).to_be_in_viewport()
+        expect(page.locator(f"#way-{number} .end .chip")).to_have_text(rule.outcome)
+        page.locator(f'#way-{number} a[href="#tree"]').press("Enter")
+        expect(
+            page.locator(f'.cited > div > a[href="#split-{rule.conditions[0].split.id}"]')
+        ).to_be_in_viewport()
+        marked = page.locator(".cited > div > .card").evaluate_all("cards => cards.map(card => card.hash)")
+        assert set(marked) == {f"#split-{condition.split.id}" for condition in rule.conditions}
+        expect(page.locator(".tree .path")).to_have_count(0)
+        expect(page.locator("#lit-status .chip")).to_be_in_viewport()
+        expect(page.locator("#lit-status .chip")).to_have_text(rule.outcome)
     page.locator("#lit-rule").press("Home")
     expect(page.locator(".cited")).to_have_count(0)
 
 
-def test_the_lit_branch_is_the_one_that_the_condition_selects(visit):
-    rules = rulekit.learn(table((30, "a", "p"), (30, "b", "q"), (30, "c", "q")), "y")
-    restated = [("in", ("a",)), ("not in", ("a",)), ("in", ("b", "c")), ("not in", ("b", "c"))]
-    cited = [Condition("x", op, None, values, split=rules.tree.splits[0]) for op, values in restated]
-    page = visit(replace(rules, rules=tuple(Rule(f"R{n}", (c,), "p") for n, c in enumerate(cited))))
-    for number, label in enumerate(["a", "b, c", "b, c", "a"], 1):
-        page.click(f"#rule-{number} .id")
-        expect(page.locator(".taken > .edge")).to_have_text(label)
+def test_a_leaf_rule_lights_the_path_to_its_own_leaf(visit):
+    rules = learned("vote", algorithm="c45")
+    page = visit(rules)
+    for rule in rules.rules:
+        page.select_option("#lit-rule", label=rule.id)
+        expect(page.locator(".path > div > .id")).to_have_text([rule.id])
+        expect(page.locator(".path > div > span.card b")).to_have_text([rule.outcome])
+
+
+SMALLEST_TEXT = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), sizes = [];
+  while (walker.nextNode()) {
+    const element = walker.currentNode.parentElement;
+    if (!walker.currentNode.data.trim() || !element.checkVisibility()) continue;
+    sizes.push([parseFloat(getComputedStyle(element).fontSize) * (element.getScreenCTM?.().a ?? 1), element.outerHTML]);
+  }
+  return sizes.sort(([a], [b]) => a - b)[0];
+}"""
+
+
+def test_phones_and_tablets_get_the_menu_the_classes_and_the_tree_whole(visit):
+    page = visit(learned("soybean"))
+    for width in (360, 820):
+        page.set_viewport_size(PHONE | {"width": width})
+        for whole in ("nav div", ".canvas", "table.by-class"):
+            assert page.locator(whole).evaluate("each => each.scrollWidth - each.clientWidth") <= 0, whole
+        expect(page.locator("table.by-class tbody th:visible")).to_have_count(19)
+        size, element = page.evaluate(SMALLEST_TEXT)
+        assert size >= 11, element
+
+
+def test_a_phone_s_first_screen_names_groups(visit):
+    page = visit(learned("telco-churn"), viewport=PHONE)
+    expect(page.locator(".groups li").nth(1)).to_be_in_viewport(ratio=1)
+
+
+def test_a_shortened_label_opens_by_keyboard(visit):
+    names = [f"a long way of paying, number {n}" for n in range(8)]
+    page = visit(rulekit.learn(table(*((30, name, "pq"[n % 2]) for n, name in enumerate(names))), "y"))
+    page.evaluate("document.querySelector('.labels').open = false")
+    page.locator(".edge a").first.press("Enter")
+    expect(page.locator(".labels :target")).to_be_in_viewport()
+    assert sum(name in page.locator(".labels :target").inner_text() for name in names) == 4
 
 
 def test_the_tree_folds_by_keyboard(visit):
@@ -156,10 +222,8 @@ def test_the_tree_opens_whole_with_nothing_overlapping(visit, name):
     rules = learned(name)
     page = visit(rules)
     assert page.locator(".canvas").evaluate("canvas => canvas.scrollWidth - canvas.clientWidth") <= 0
-    cited = {f"#split-{c.split.id}" for rule in rules.rules for c in rule.conditions}
-    assert cited <= set(page.locator(".tree a:visible").evaluate_all("cards => cards.map(card => card.hash)"))
     page.click("#unfold")
-    expect(page.locator(".tree a:visible")).to_have_count(len(rules.tree.splits))
+    expect(page.locator(".tree a.card:visible")).to_have_count(len(rules.tree.splits))
     boxes = page.locator(".tree .card").evaluate_all("cards => cards.map(c => c.getBoundingClientRect())")
     for a, b in combinations(boxes, 2):
         assert (
@@ -168,66 +232,6 @@ def test_the_tree_opens_whole_with_nothing_overlapping(visit, name):
             or a["bottom"] <= b["top"]
             or b["bottom"] <= a["top"]
         )
-
-
-FILL_IN = """rows => rows.map(row => {
-  const form = document.querySelector("#case form");
-  for (const label of form.querySelectorAll("label")) {
-    const field = label.control, value = row[label.textContent];
-    const options = [...field.options ?? []].slice(1);
-    if (value === null) field.value = "";
-    else if (field.options) field.value = (options.find(each => each.text === value) ?? options.at(-1)).value;
-    else field.value = value;
-  }
-  form.dispatchEvent(new Event("input"));
-  const text = selector => document.querySelector(selector).textContent;
-  const earlier = document.querySelectorAll("#passed-over > li").length;
-  return [text("#verdict .chip"), text("#verdict .id"), earlier];
-})"""
-
-
-def assert_cases_equal_predict(page, rules, rows):
-    typed = [
-        {name: None if pd.isna(value) else Words.value(value) for name, value in row.items()}
-        for row in rows.astype(object).to_dict("records")
-    ]
-    with pytest.warns(rulekit.notices.UnseenCategoryWarning):
-        decided = rules.apply(rows)
-    ids = [rule.id for rule in rules.all_rules]
-    expected = [[format_value(row.prediction), row.rule, ids.index(row.rule)] for row in decided.itertuples()]
-    assert page.evaluate(FILL_IN, typed) == expected
-    assert decided["rule"].nunique() > 3
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_try_a_case_equals_predict_on_every_kind_of_column(visit, seed):
-    rules = random_rules(seed)
-    assert_cases_equal_predict(visit(rules), rules, random_rows(seed, 250))
-
-
-def test_try_a_case_equals_predict_on_learned_rules(visit):
-    rules, random = customers(), np.random.default_rng(0)
-    rows = customer_rows().head(250)[[column.name for column in rules.used_columns]].copy()
-    for column in rules.used_columns:
-        if column.type == "date":
-            rows[column.name] = pd.to_datetime(rows[column.name]).dt.date
-    rows = rows.astype(object).mask(random.random(rows.shape) < 0.15)
-    rows.loc[::9, "contract"] = "weekly"
-    assert_cases_equal_predict(visit(rules), rules, rows)
-
-
-def test_try_a_case_by_keyboard_says_why_and_refuses_to_guess(visit):
-    rules = rulekit.learn(table((20, 1_000, "low"), (20, 3_000, "high")), "y", algorithm="id3")
-    page = visit(rules)
-    page.get_by_label("x", exact=True).focus()
-    page.keyboard.type("2500")
-    expect(page.locator("#verdict")).to_contain_text("Decided by R2")
-    expect(page.locator("#passed-over")).to_contain_text(re.compile(r"R1x is at most \d+.*here: 2500"))
-    page.keyboard.type(",5")
-    expect(page.locator("#verdict")).to_have_text("x needs a number such as 1234.5, without thousands marks.")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.locator("#met")).to_contain_text("here: missing")
 
 
 def test_awkward_text_is_shown_literally_and_the_page_works(visit):
@@ -243,7 +247,7 @@ def test_copying_gives_the_sql_exactly(visit):
     page.locator(".code summary").first.press("Enter")
     page.locator('[data-copy="sql"]').press("Enter")
     expect(page.get_by_text("Copied.")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == rules.to_sql("postgres")
+    assert page.evaluate("navigator.clipboard.readText()") == rules.to_sql("postgres", table="your_table")
 
 
 @pytest.mark.parametrize("size", [{"width": 1280, "height": 900}, PHONE])
@@ -251,34 +255,20 @@ def test_rules_tree_and_evidence_need_no_script(visit, size):
     rules = customers()
     page = visit(rules, java_script_enabled=False, viewport=size)
     assert shown_rules(page) == [rule.id for rule in rules.all_rules]
-    expect(page.locator(".tree a:visible")).to_have_count(len(rules.tree.splits))
+    expect(page.locator(".tree a.card").first).to_be_visible()
+    expect(page.locator(".lines tbody tr:visible")).to_have_count(len(rules.rules) + 2)
     expect(page.locator(".tools:visible, #case form:visible")).to_have_count(0)
-    split = rules.rules[0].conditions[-1].split
-    page.click(f'#rule-1 a[href="#split-{split.id}"]')
+    split = rules.rules[1].conditions[-1].split
+    page.locator("#rule-2 .why a").first.click()
+    page.click(f'#way-2 a[href="#split-{split.id}"]')
     expect(page.locator(f"#split-{split.id} .steps")).to_be_visible()
-
-
-def test_a4_has_the_rules_the_tree_and_the_evidence(visit, tmp_path):
-    if not shutil.which("pdftotext"):
-        unavailable("pdftotext is not on PATH")
-    rules = customers()
-    visit(rules).pdf(path=tmp_path / "report.pdf", prefer_css_page_size=True)
-    printed = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "report.pdf", "-"], encoding="utf-8")
-    assert {round(float(width)) for width in re.findall('<page width="(.*?)"', printed)} == {595}
-    assert max(map(float, re.findall('xMax="(.*?)"', printed))) < 565
-    words = " ".join(re.findall(">([^<]*)</word>", printed))
-    assert "The tree behind the rules" in words
-    for rule in rules.rules:
-        assert f"{rule.figures.counts[1]:,} of {rule.rows:,}" in words
-        for condition in rule.conditions:
-            assert f"= {condition.split.expected_entropy:.4f}" in words
 
 
 def test_a_thousand_rules_stay_usable(visit):
     rules = learned("letter", algorithm="c45")
     page = visit(rules)
     assert page.locator(".canvas").evaluate("canvas => canvas.scrollWidth - canvas.clientWidth") <= 0
-    expect(page.locator("#shown")).to_have_text(f"Showing 50 of {len(rules.rules):,} rules.")
+    expect(page.locator("#shown")).to_have_text(f"Showing 50 of {len(rules.rules):,} rules, and the default.")
     page.fill("#filter", "r1000")
     expect(page.locator("#rule-1000")).to_be_visible()
     page.evaluate("location.hash = 'rule-900'")

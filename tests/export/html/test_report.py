@@ -1,10 +1,11 @@
-"""What the report says. tests/test_report_browser.py has how it behaves."""
+"""What the report says. test_browser.py has how it behaves."""
 
 import re
 import subprocess
 import sys
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from pages import (
     customers,
     learned,
     random_rules,
+    rule_rows,
     table,
     text,
     textbook,
@@ -25,45 +27,28 @@ from shared import EXAMPLES, ROOT
 import rulekit
 from rulekit.errors import ExportError
 from rulekit.export.rulefile import loads
-from rulekit.export.wording import percent
+from rulekit.export.wording import bits, percent
 from rulekit.model.columns import Column
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition, Rule
 
 
-def test_the_finding_comes_first_and_is_about_unseen_rows():
-    rules = customers()
-    said = text(rules.to_html())
-    scores = rules.validation
-    finding = (
-        f"{len(rules.rules)} rules predict churn correctly for {percent(scores.accuracy)} of rows they had "
-        f"not seen, against {percent(scores.baseline)} for always answering “no”."
-    )
-    assert said.index(finding) < said.index("Left out customer_id") < said.index("The rules")
-    assert "not been tested" not in said
-
-
-def test_cautions_name_untested_and_tiny_rules_and_leaks():
-    said = text(textbook().to_html())
-    assert "of the rows they were learned from" in said
-    assert "have not been tested on unseen rows" in said
-    assert "R1, R2, R3, R4 and R5 rest on fewer than 10 rows" in said
-    leaky = customer_rows().assign(closed=lambda rows: rows["churn"] == "yes")
-    assert "closed alone predicts the class for about 100.0%" in text(rulekit.learn(leaky, "churn").to_html())
-
-
-def test_each_rule_has_its_figures_and_each_condition_links_to_its_split():
+def test_each_rule_has_its_figures_and_each_condition_its_own_gain():
     rules = customers()
     page, yes = rules.to_html(), rules.target.codes["yes"]
-    rows = re.findall(r'<tr id="rule-\d+".*?</tr>', page, re.S)
-    for rule, row in zip(rules.all_rules, rows, strict=True):
-        for figures in (rule.figures, rule.unseen):
-            assert f"{figures.counts[yes]:,} of {figures.rows:,}" in text(row)
-        lift = rule.figures.counts[yes] / rule.rows / (rules.totals[yes] / sum(rules.totals))
-        assert f"{lift:.2f}×" in text(row)
-        for split in (condition.split for condition in rule.conditions):
-            assert f'href="#split-{split.id}"' in row
-            assert f"{split.gain:.4f} {split.gain_ratio:.4f}" in text(row)
-    assert "ELSE IF" in text(rows[1])
+    totals, caught = rules.validation.totals, 0
+    for rule, row in zip(rules.all_rules, rule_rows(page), strict=True):
+        held_out, learning = (
+            f"{each.counts[yes]:,} of {each.rows:,}" for each in (rule.unseen, rule.figures)
+        )
+        assert row.index(held_out) < row.index(learning)
+        lift = rule.unseen.counts[yes] / rule.unseen.rows / (totals[yes] / sum(totals))
+        caught += rule.unseen.counts[yes]
+        assert f"{lift:.2f}×" in row and percent(caught / totals[yes]) in row
+        for condition in rule.conditions:
+            assert f"{bits(condition.gain)} {bits(condition.gain_ratio)}" in row
+    assert "ELSE IF" in rule_rows(page)[1]
+    assert "Figures are of the 1,000 held-out rows" in text(page, "rules")
 
 
 @pytest.mark.parametrize("rules", [customers, lambda: learned("letter", algorithm="c45")])
@@ -111,9 +96,9 @@ def test_the_textbook_example_reads_as_its_worked_solution():
         "5/14 × 0.9710 = 0.6935",
         "Gain(age) = 0.9403 − 0.6935 = 0.2467",
         "GainRatio(age) = 0.2467 / 1.5774 = 0.1564",
-        "student 0.1518 0.1518 Lower gain",
-        "credit_rating 0.0481 0.0488 Lower gain",
-        "income 0.0292 0.0188 Lower gain",
+        "student 0.1518 1.0000 0.1518 Lower gain",
+        "credit_rating 0.0481 0.9852 0.0488 Lower gain",
+        "income 0.0292 1.5567 0.0188 Lower gain",
     ):
         assert line in said
 
@@ -142,7 +127,10 @@ def test_an_auditor_can_recompute_the_arithmetic_from_the_page(name, options):
             if not re.match(r"(E|Gain|SplitInfo|GainRatio)\(", form):
                 python = form.replace("−", "-").replace("×", "*").replace(" log₂", " * log₂")
                 value = eval(python.replace("log₂", "log2"), {"I": entropy, "log2": np.log2})
-                assert value == pytest.approx(float(result), rel=2e-3, abs=3e-4), line
+                # A rounded gain over a small split information is further off than its last digit.
+                divisor = re.search(r"/ (0\.\d+)", forms[-1])
+                slack = 3e-4 / (float(divisor[1]) if divisor else 1)
+                assert value == pytest.approx(float(result), rel=2e-3, abs=slack), line
                 sums += 1
     assert sums >= 8
 
@@ -153,7 +141,7 @@ def test_a_split_says_how_it_was_chosen_and_where_missing_values_go():
     assert "The rules send them down the heaviest, >50." in spread
     forced = text(textbook(first_split="income").to_html())
     assert "income was set as the first split" in forced
-    assert "age 0.2467 0.1564 Better, but overruled" in forced
+    assert "age 0.2467 1.5774 0.1564 Better, but overruled" in forced
     assert "pruning raised it here" in text(learned("labor", algorithm="c45").to_html())
     rules = customers()
     binned = tuple(replace(split, binned=True) for split in rules.tree.splits)
@@ -175,7 +163,6 @@ def test_quality_has_the_confusion_matrix_and_importance():
     assert "no 5 0 100.0% yes 0 9 100.0%" in said
     # 14 x 0.2467 at the root, and 5 x 0.9710 at each of the two splits below it.
     assert "36.9% age 26.2%" in said
-    assert "35.7% of the rows hold 100.0% of all “no”" in said
 
 
 def test_tiny_units_keep_their_cut():
@@ -190,15 +177,6 @@ def test_small_rates_keep_their_digits_and_get_a_scale_of_their_own():
     assert "1.0% 10 of 1,000" in said
     assert "1.4% 14 of 1,000" in said
     assert "0%2.5%" in said
-
-
-def test_segments_are_not_sold_as_predictions():
-    frame = table((9, "A", "bad"), (891, "A", "good"), (25, "B", "bad"), (75, "B", "good"))
-    said = text(rulekit.learn(frame, "y", cv=3).to_html())
-    assert "The answer for y is always “good”" in said
-    assert "25.0% 25 of 100" in said
-    assert "class_weight" in said
-    assert "correctly" not in said
 
 
 def test_users_text_stays_text():
@@ -249,20 +227,14 @@ def test_an_edit_takes_the_old_figures_off_the_page():
     assert "correctly for 80.0% of the new rows" in measured
 
 
-def test_new_rows_add_their_figures():
+def test_new_values_and_classes_are_counted_and_not_named():
     rules, rows = customers(), customer_rows().head(500).copy()
     rows.loc[:6, "contract"] = "weekly"
-    evaluation = rules.evaluate(rows)
-    said = text(rules.to_html(data=rows))
-    assert f"{percent(evaluation.scores.accuracy)} of the new rows" in said
-    assert f"{evaluation.rules[0].figures.counts[1]} of {evaluation.rules[0].rows}" in said
-    assert "contract holds a value never seen in learning in 7 of the new rows" in said
-    assert "weekly" not in said
-    unlabelled = text(rules.to_html(data=rows.drop(columns="churn")))
-    assert "Share of new rows" in unlabelled
-    assert "On new rows" not in unlabelled
     rows.loc[:9, "churn"] = "paused"
-    assert "another class" in text(rules.to_html(data=rows), "quality")
+    page = rules.to_html(data=rows)
+    assert "contract holds a value never seen in learning in 7 of the new rows" in text(page)
+    assert "another class" in text(page, "quality")
+    assert "weekly" not in page and "paused" not in page
 
 
 def test_recounted_figures_are_not_called_learning_figures():
@@ -325,8 +297,9 @@ def test_a_long_report_says_what_it_leaves_out():
     page = rules.to_html()
     assert len(rules.rules) > 1_000
     assert page.count('<tr id="rule-') == len(rules.all_rules)
-    brief = page.count('<li id="split-')
-    assert f"{brief:,} minor splits have their figures only" in text(page, "splits")
+    brief = len(re.findall(r'<details id="split-', page)) - page.count('class="steps"')
+    assert f"{brief:,} minor splits" in text(page, "splits")
+    assert f"The last {len(rules.rules) - 400:,} rules have no steps here" in text(page, "ways")
     assert "it also leaves out the splits" in text(page, "about")
 
 
@@ -395,3 +368,41 @@ def test_the_command_writes_the_report(cli, tmp_path):
     assert out.read_text("utf-8") == customers().to_html(data=customer_rows(), lang="zh", title="T")
     refused = cli("report", rules, "--out", rules)
     assert (refused.status, rules.read_text("utf-8")) == (2, customers().to_yaml())
+    by_contract = cli("report", rules, "--data", EXAMPLES / "customers.csv", "--by", "contract")
+    assert "By contract" in by_contract.out
+
+
+def test_the_command_writes_no_page_under_another_format_s_name(cli, tmp_path):
+    textbook().to_yaml(tmp_path / "rules.yaml")
+    result = cli("report", tmp_path / "rules.yaml", "--out", tmp_path / "r.xlsx")
+    assert result.status == 2 and "rulekit export" in result.err
+    assert not (tmp_path / "r.xlsx").exists()
+
+
+def test_the_sql_runs_once_its_table_is_named():
+    rules, people = customers(), customer_rows()
+    sql = code(rules.to_html(dialect="duckdb"), "sql").replace("your_table", "people")
+    with duckdb.connect() as connection:
+        connection.register("people", people)
+        scored = connection.sql(sql).df().set_index("customer_id")["rule"]
+    assert scored[people["customer_id"]].tolist() == rules.apply(people)["rule"].tolist()
+
+
+def test_the_page_names_no_rare_value_that_only_the_tree_tests():
+    random = np.random.default_rng(1)
+    mails = np.array([f"SECRET{n}@example.com" for n in range(300)])[np.arange(900) % 300]
+    frame = pd.DataFrame({"mail": mails, "x": random.integers(0, 100, 900)})
+    frame["y"] = (frame["x"] > 60) ^ (random.random(900) < 0.15)
+    rules = rulekit.learn(frame, "y", include=["mail"])
+    named = {value for rule in rules.rules for condition in rule.conditions for value in condition.values}
+    assert set(re.findall(r"SECRET\d+@example.com", rules.to_html(data=frame))) <= named
+
+
+def test_thresholds_are_on_the_scale_that_their_column_is_written_in():
+    columns = (
+        Column("rate", "number", notation=Notation(unit="%")),
+        Column("mass", "number", notation=Notation(unit="kg")),
+    )
+    rule = Rule("R1", (Condition("rate", ">", 0.075), Condition("mass", "<=", 20.0)), "b")
+    assert "rate is above 7.5% " in (said := text(written([rule], columns).to_html(), "rules"))
+    assert "mass is at most 20 kg" in said

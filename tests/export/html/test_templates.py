@@ -7,16 +7,22 @@ import subprocess
 import sys
 import tomllib
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 from pages import (
+    customer_rows,
+    customers,
     text,
     textbook,
 )
 from shared import ROOT
 
+from rulekit.analysis.findings import ORDER
 from rulekit.errors import ExportError, OptionError
 from rulekit.export.html.templates import BUILT_IN
+from rulekit.export.wording import Shape
+from rulekit.model.evidence import Reason
 from rulekit.notices import ENGLISH, STAGES, Notice
 
 
@@ -45,8 +51,43 @@ def test_a_chinese_report_has_no_english_outside_its_code():
     assert '<html lang="zh-Hans">' in page
     assert "5 条规则预测“购买电脑”" in text(page)
     prose = text(re.sub(r'<pre.*?</pre>|<dl class="(steps|facts options)">.*?</dl>', "", page, flags=re.S))
-    allowed = {"SQL", "YAML", "rulekit", "postgres", "rules", "yaml", "JavaScript", "Wilson"}
+    allowed = {
+        "SQL",
+        "YAML",
+        "rulekit",
+        "postgres",
+        "rules",
+        "yaml",
+        "JavaScript",
+        "Wilson",
+        "AUC",
+        "KS",
+        "HTML",
+    }
+    allowed |= {"your", "table"}
     assert set(re.findall("[A-Za-z]{2,}", prose)) <= allowed
+
+
+def test_chinese_spaces_are_even_whatever_script_the_names_are_in():
+    han, latin = "[\u4e00-\u9fff]", "[A-Za-z0-9%]"
+    drifted = customer_rows().assign(support_calls=0, contract="weekly")
+    for page in (
+        customers().to_html(lang="zh", data=drifted),
+        textbook("allelectronics_zh").to_html(lang="zh"),
+    ):
+        for sentence in re.findall(
+            r'<p class="(?:lead|detail|intro|verdict|note)">(.*?)</p>|<li>(.*?)</li>|<p>(.*?)</p>', page
+        ):
+            said = re.sub("<[^>]*>", "", re.split("<small|<p|<dl", "".join(sentence))[0])
+            assert not re.search(f"{han}{latin}|{latin}{han}|{han} {han}|[，。：] | [，。]", said), said
+
+
+def test_every_finding_and_shape_of_condition_has_its_phrase():
+    codes = {code for code in ORDER if code not in ("default_rate_rose", "no_figures", "out_of_range")}
+    assert {f"change.{code}" for code in codes} | {f"clause.{shape}" for shape in get_args(Shape)} <= set(
+        phrases("en")
+    )
+    assert {f"reason.{reason}" for reason in get_args(Reason)} <= set(phrases("en"))
 
 
 def test_a_notice_with_no_phrase_is_shown_in_english(monkeypatch):
