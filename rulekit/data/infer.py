@@ -80,8 +80,6 @@ def make_table(
     classes = _classes(encoded(target, slice(None)), columns[target], above)
     kept = np.ones(len(frame), bool) if classes.missing is None else ~classes.missing
     notices = []
-    if classes.missing is not None:
-        notices.append(Notice("no_class", target, {"rows": int(classes.missing.sum())}))
 
     def each_row(option: str, given: Any) -> np.ndarray | None:
         if given is None:
@@ -90,7 +88,11 @@ def make_table(
             option, columns[str(given)] if pd.api.types.is_scalar(given) else given, frame.index, kept
         )
 
-    if (counts := each_row("frequency", frequency)) is not None:
+    counts = each_row("frequency", frequency)
+    if classes.missing is not None:
+        lost = classes.missing.sum() if counts is None else counts[classes.missing].sum()
+        notices.append(Notice("no_class", target, {"rows": round(float(lost))}))
+    if counts is not None:
         kept &= counts > 0
         counts = counts[kept]
     row_weights = each_row("weights", weights)

@@ -31,6 +31,7 @@ class Clues:
     date_order: DateOrder | None = None
     separator: str | None = None  # a semicolon hints at a decimal comma
     remarks: dict[str, dict[str, Any]] = field(default_factory=dict)  # notice code -> details
+    met: DecimalMark | None = None  # the mark that the cells were read with, if the notation has none
     guessed: list[str] = field(default_factory=list)  # parts of the notation that the cells do not prove
 
 
@@ -110,12 +111,18 @@ def _numbers(column: Column, cells: Cells, clues: Clues) -> pd.Series:
     if notation.unit is None:
         trusted = mark or clues.separator != ";" or not cells.has_any(b".") or proves_mark(cells, ".")
         if trusted and (numbers := plain_numbers(cells, mark or ".", clues)) is not None:
+            if mark is None and cells.has_any(b"."):
+                clues.met = "."
             return numbers
 
     def read(texts: list[str]) -> pd.Series:
         own = mark or _own_mark(texts, clues.separator)
         if clues.separator == ";":
             clues.decimal = own
+        if own and not notation.decimal:
+            clues.met = own
+            if own == "," and cells.has_any(b",."):
+                clues.remarks["decimal_comma"] = {}
         numbers = [read_number(text, notation, own) for text in texts]
         if not notation.unit and cells.has_any(b"%"):
             clues.remarks["percent"] = {}

@@ -30,7 +30,7 @@ def per_row(option: str, given: Any, index: pd.Index, rows: np.ndarray) -> np.nd
         )
     if not values[rows].any():
         raise OptionError(f"All {many} are zero. Give at least one row a {one} above zero.")
-    return values
+    return np.where(np.isfinite(values) & (values >= 0), values, 0)
 
 
 def check_numbers(option: str, vector: Vector) -> Vector:

@@ -23,7 +23,7 @@ from rulekit.data.words import UNKNOWN, read_declared, read_words
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.io.declared import Attribute, c45_attributes, is_arff, read_arff, read_c45
 from rulekit.io.delimited import DelimitedFile
-from rulekit.io.formulas import unguarded, without_guards
+from rulekit.io.formulas import is_guarded, unguarded, without_guards
 from rulekit.io.grid import Grid, Purpose
 from rulekit.io.opening import FileLike, Input, open_input
 from rulekit.io.options import Reading
@@ -31,7 +31,7 @@ from rulekit.io.parallel import in_order
 from rulekit.io.rows import Rows
 from rulekit.io.text import TextFile
 from rulekit.model.columns import Column
-from rulekit.model.notation import Notation
+from rulekit.model.notation import DecimalMark, Notation
 from rulekit.notices import Notice
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class Reader(ExitStack):
         super().__init__()
         self._reading, self._given, self._purpose = reading, reading.notation, purpose
         self.separator: str | None = None  # of a CSV file
+        self.marks_met: dict[str, DecimalMark] = {}  # by `batches`, in columns whose notation has none
         self._attributes: list[Attribute] = []
         with ExitStack() as stack:
             self.file = self._open(
@@ -139,14 +140,15 @@ class Reader(ExitStack):
             with self._naming(name, cells, rows.lines, "name the column in --text"):
                 return _Read(*_settled(attribute, cells, self._given, hints, clues), clues)
 
-        columns, settled, padding = {}, {}, {}
+        columns, settled, padding, guessed = {}, {}, {}, {}
         each = in_order if len(rows) >= PARALLEL_ROWS else map
         for name, found in zip(self.names, each(read, range(len(self.names))), strict=True):
             if found is not None:
                 columns[name], settled[name], padding[name], clues = found
+                guessed[name] = clues.guessed
                 self._remark(name, clues, rows.lines)
         frame = pd.DataFrame(columns, copy=False)
-        note(frame, settled)
+        note(frame, settled, guessed)
         if any(padding.values()):
             frame.attrs[PADDING] = json.dumps(padding)  # as text, because pandas copies attrs at every step
         return frame
@@ -178,7 +180,9 @@ class Reader(ExitStack):
             }
             yield pd.DataFrame(values, pd.RangeIndex(start, start + len(rows)), copy=False), rows
             start += len(rows)
-        for place in columns:
+        for place, column in columns.items():
+            if mark := clues[place].met:
+                self.marks_met[column.name] = mark
             self._remark(self.names[place], clues[place], rows.lines)
 
     def _rows(self) -> Iterator[Rows]:
@@ -258,9 +262,9 @@ def _settled(
         if values.dtype.kind in "if":
             values = without_code_values(Column(name, "number", notation=notation), values)
         return values, notation, {}
-    codes = given.missing
+    codes, guarded = given.missing, []
     if hints.separator and cells.kinds.has_any(b"'"):
-        cells = without_guards(cells)
+        guarded, cells = list(filter(is_guarded, cells.texts)), without_guards(cells)
     if (
         kind != "text"
         and cells.kinds.has_any(UNKNOWN.encode())
@@ -269,6 +273,9 @@ def _settled(
         clues.remarks["question_marks"] = {"rows": int(unknown.sum())}
         cells, codes = cells.blanked(unknown), (*codes, UNKNOWN)
     values, tidy = read_words(cells, clues)
+    tidy |= {
+        text: tidy.get(unguarded(text), unguarded(text)) for text in guarded
+    }  # as a database would load it
     return values, Notation(missing=codes), tidy
 
 

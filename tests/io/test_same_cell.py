@@ -70,6 +70,26 @@ def test_the_learned_decimal_mark_holds_until_the_user_names_another():
     assert rules.predict(pd.DataFrame({"x": ["1.100", "4.200"]})).tolist() == ["good", "bad"]
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "later", "difference"),
+    [
+        (["1.234,50"], ["3.900,25"], "x,n\n4.200,1\n", "decimal mark"),
+        (["01/31/2024"], ["03/30/2024"], "x,n\n05/01/2024,31/01/2024\n", "order of day and month"),
+    ],
+)
+def test_a_frame_that_was_read_by_another_guess_is_refused(low, high, later, difference):
+    rules = learn(low, high, ";")
+    with pytest.raises(DataError, match=f"another {difference}.*rules=rules"):
+        rules.predict(read(later))
+    assert rules.predict(read(later, rules=rules)).tolist() == ["bad"]
+
+
+def test_a_frame_that_was_read_by_proof_is_scored_unless_its_unit_differs():
+    assert learn(["1.234,50"], ["3.900,25"], ";").predict(read("x\n4200.5\n")).tolist() == ["bad"]
+    with pytest.raises(DataError, match="another unit"):
+        learn(["1.5%"], ["4.5%"]).predict(read("x\n2.5\n"))
+
+
 def test_whole_numbers_settle_no_mark_for_a_file_with_semicolons():
     with pytest.raises(DataError, match="'1.200'.*--decimal"):
         values(learn(["5"], ["900"]), "x;n\n1.200;1\n")

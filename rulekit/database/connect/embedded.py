@@ -71,9 +71,9 @@ def open_table(
             if opened.format == "parquet":
                 connection.execute(f"CREATE VIEW file AS {_parquet_query(ParquetFile(opened, stack))}")
                 if codes := Reading.of(dict(file.reading)).notation.missing:
-                    empty = pd.DataFrame()
-                    note(empty, dict.fromkeys(connection.table("file").columns, Notation(missing=codes)))
-                    attrs = empty.attrs
+                    attrs = _as_attrs(
+                        dict.fromkeys(connection.table("file").columns, Notation(missing=codes))
+                    )
             else:
                 connection.execute("BEGIN")
                 attrs = _copy(file, known, connection, progress)
@@ -89,6 +89,12 @@ def _connect(stack: ExitStack, on_disk: bool) -> Any:
     connection = stack.enter_context(duckdb.connect(database, config={"temp_directory": scratch}))
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def _as_attrs(notations: dict[str, Notation]) -> Attrs:
+    empty = pd.DataFrame()
+    note(empty, notations)
+    return empty.attrs
 
 
 def _quoted(name: str) -> str:
@@ -145,6 +151,10 @@ def _copy(file: File, known: Sequence[Column], connection: Any, progress: Callab
             connection,
             progress,
         )
+    if not known and reader.marks_met:  # the first rows held only whole numbers
+        for name, mark in reader.marks_met.items():
+            notations[name] = replace(notations.get(name, Notation()), decimal=mark)
+        attrs |= _as_attrs(notations)
     for notice in notices.values():
         file.reading.get("notify", warn)(notice)
     return attrs
