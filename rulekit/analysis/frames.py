@@ -13,38 +13,35 @@ from rulekit.notices import warn
 
 
 def predict(ruleset: RuleSet, frame: Any) -> pd.Series:
-    return remembered(ruleset, frame, "predict", lambda: _predict(ruleset, frame))
-
-
-def predict_proba(ruleset: RuleSet, frame: Any) -> pd.DataFrame:
-    return remembered(ruleset, frame, "predict_proba", lambda: _predict_proba(ruleset, frame))
-
-
-def apply(ruleset: RuleSet, frame: Any, *, probabilities: bool = False, reasons: int = 0) -> pd.DataFrame:
-    def answer() -> pd.DataFrame:
-        return _apply(Scorer(ruleset, probabilities, reasons), frame)
-
-    # Reasons depend on more than the deciding rule.
-    return remembered(ruleset, frame, ("apply", bool(probabilities)), answer) if reasons == 0 else answer()
-
-
-def _predict(ruleset: RuleSet, frame: Any) -> pd.Series:
+    answer = remembered(ruleset, frame, "predict", lambda: outcomes(ruleset).rename(ruleset.target.name))
+    if answer is not None:
+        return answer
     (positions,), index = _score(Scorer(ruleset), frame)
     typed = outcomes(ruleset)
     return pd.Series(typed.array.take(positions), index, typed.dtype, ruleset.target.name, copy=False)
 
 
-def _predict_proba(ruleset: RuleSet, frame: Any) -> pd.DataFrame:
+def predict_proba(ruleset: RuleSet, frame: Any) -> pd.DataFrame:
+    classes = list(ruleset.classes)
+    answer = remembered(ruleset, frame, "proba", lambda: pd.DataFrame(class_shares(ruleset), columns=classes))
+    if answer is not None:
+        return answer
     shares = class_shares(ruleset)
     (positions,), index = _score(Scorer(ruleset), frame)
-    return pd.DataFrame(shares.take(positions, axis=0), index, list(ruleset.classes), copy=False)
+    return pd.DataFrame(shares.take(positions, axis=0), index, classes, copy=False)
 
 
-def _apply(scorer: Scorer, frame: Any) -> pd.DataFrame:
+def apply(ruleset: RuleSet, frame: Any, *, probabilities: bool = False, reasons: int = 0) -> pd.DataFrame:
+    if reasons == 0:  # they depend on more than the deciding rule
+        question = "apply", bool(probabilities)
+        answer = remembered(ruleset, frame, question, lambda: Scorer(ruleset, probabilities).tables[0])
+        if answer is not None:
+            return answer
+    scorer = Scorer(ruleset, probabilities, reasons)
     tables = scorer.tables
     positions, index = _score(scorer, frame)
     parts = [table.take(rows).set_axis(index) for table, rows in zip(tables, positions, strict=True)]
-    return pd.concat(parts, axis=1) if scorer.reasons else parts[0]
+    return pd.concat(parts, axis=1) if reasons else parts[0]
 
 
 def _score(scorer: Scorer, data: Any) -> tuple[list[np.ndarray], pd.Index]:

@@ -89,8 +89,8 @@ class Limits:
 
     def _would_hide(self, finding: Finding) -> bool:
         """Whether a bound is meant to catch this change, and yet its figure hardly shows it."""
-        if finding.code in ("no_rule_fires", "rule_stopped"):
-            return self.max_psi is not None  # by its formula the PSI is then infinite
+        if finding.code in ("blank_column", "no_rule_fires", "rule_stopped"):
+            return self.max_psi is not None  # by its formula, a PSI is infinite once a share is 0
         if (finding.code, finding.rule) != ("rate_rose", DEFAULT_ID) or self.max_drop is None:
             return False
         before, now, rows = (finding.details[key] for key in ("before", "now", "rows"))

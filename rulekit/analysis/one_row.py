@@ -5,9 +5,10 @@ rules that it fails are remembered. Cells are of one kind if they are equal, or 
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from math import inf, nextafter
 from typing import Any, TypeVar
 from weakref import finalize
 
@@ -19,10 +20,11 @@ from rulekit.data.unreadable import Unreadable
 from rulekit.data.values import EXACT_FLOATS, missing_values, read_cell
 from rulekit.model.columns import Column
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.ruleset import Rule, RuleSet
 from rulekit.model.scoring import holds
 
 MAX_REMEMBERED = 10_000  # kinds of cell in a column
+MAX_PREPARED = 20_000_000  # cells x rules that are scored in advance
 
 # A dict that holds anything else may be a table, with a list for each column.
 _CELL_TYPES = {
@@ -44,16 +46,13 @@ Answer = TypeVar("Answer", pd.Series, pd.DataFrame)
 
 
 class _ColumnMemory:
-    def __init__(self, ruleset: RuleSet, column: Column) -> None:
-        self.column = column
-        self._tests: dict[
-            Hashable, tuple[Predicate, int]
-        ] = {}  # each with the rules that have it, a bit for each
-        for at, rule in enumerate(ruleset.rules):
+    def __init__(self, column: Column, rules: Sequence[Rule]) -> None:
+        self.column, self._n_rules = column, len(rules)
+        self._tests: dict[Hashable, tuple[Predicate, list[int]]] = {}  # each with the rules that have it
+        for at, rule in enumerate(rules):
             for test in rule.conditions:
                 if test.column == column.name:
-                    _, rules = self._tests.get(test.key, (test, 0))
-                    self._tests[test.key] = test, rules | 1 << at
+                    self._tests.setdefault(test.key, (test, []))[1].append(at)
         self._points = None if column.categories is not None else self._turning_points()
         # Rounding to a float32 could turn a number into a code, but it moves none past a threshold's bound.
         coded = (
@@ -62,7 +61,19 @@ class _ColumnMemory:
         self._takes_numbers = column.type in ("integer", "number") and not (
             coded and column.notation.precision == "single"
         )
-        self._failed: dict[Hashable, int] = {}
+        self._failed: dict[Hashable, int] = {}  # by the kind of cell: the rules that it fails, a bit for each
+        if cells := self._likely_cells()[: min(MAX_REMEMBERED // 2, MAX_PREPARED // len(rules))]:
+            self._failed.update(zip(map(self._kind, cells), self._score(cells) or (), strict=False))
+
+    def _likely_cells(self) -> list[Any]:
+        """Scoring these together is far quicker than meeting them one by one."""
+        column = self.column
+        if self._points is None:
+            return list(column.categories or ())
+        if not self._takes_numbers:
+            return []
+        points = [float(point) for point in self._points if abs(point) < EXACT_FLOATS]
+        return [cell for point in points for cell in (nextafter(point, -inf), point, nextafter(point, inf))]
 
     def _turning_points(self) -> list[int | float]:
         column = self.column
@@ -90,25 +101,35 @@ class _ColumnMemory:
         """The rules that a cell fails. None for a new category, which needs its notice."""
         kind = self._kind(cell)
         failed = self._failed.get(kind)
-        if failed is None:
-            frame = pd.DataFrame([{self.column.name: cell}], dtype=object)
-            vectors = conform(frame, [self.column])
-            if new_categories(frame, vectors):
-                return None
-            failed = 0
-            for test, rules in self._tests.values():
-                failed |= 0 if holds(test, vectors[self.column.name])[0] else rules
+        if failed is None and (scored := self._score([cell])):
+            failed = scored[0]
             if len(self._failed) < MAX_REMEMBERED:
                 self._failed[kind] = failed
         return failed
+
+    def _score(self, cells: Sequence[Any]) -> list[int] | None:
+        name = self.column.name
+        frame = pd.DataFrame({name: pd.Series(cells, dtype=object)})
+        vectors = conform(frame, [self.column])
+        if new_categories(frame, vectors):
+            return None
+        failed = np.zeros((self._n_rules, len(cells)), bool)
+        for test, rules in self._tests.values():
+            failed[rules] |= ~holds(test, vectors[name])
+        return [
+            int.from_bytes(bits.tobytes(), "little") for bits in np.packbits(failed.T, 1, bitorder="little")
+        ]
 
 
 class _Memory:
     """It does not refer to its rule set, and so goes when that does."""
 
     def __init__(self, ruleset: RuleSet) -> None:
-        self.columns = [(column.name, _ColumnMemory(ruleset, column)) for column in ruleset.used_columns]
-        self.answers: dict[Hashable, Any] = {}
+        self.columns = [
+            (column.name, _ColumnMemory(column, ruleset.rules)) for column in ruleset.used_columns
+        ]
+        self.tables: dict[Hashable, Any] = {}
+        self.answers: dict[tuple[Hashable, int], Any] = {}
 
     def decide(self, row: Mapping[Any, Any]) -> int | None:
         """The position of the deciding rule, or None if the row needs more care."""
@@ -133,17 +154,20 @@ class _Memory:
 _memories: dict[int, _Memory] = {}
 
 
-def remembered(ruleset: RuleSet, data: Any, question: Hashable, answer: Callable[[], Answer]) -> Answer:
-    """`answer()`, which is called once per deciding rule if the data is a dict of plain cells."""
-    if type(data) is not dict or not _CELL_TYPES.issuperset(map(type, data.values())):
-        return answer()
+def remembered(ruleset: RuleSet, data: Any, question: Hashable, table: Callable[[], Answer]) -> Answer | None:
+    """A dict's own row of a table that has one for each rule. None for data that must be scored as a frame."""
+    if type(data) is not dict or not _CELL_TYPES.issuperset(map(type, data.values())) or not data:
+        return None
     memory = _memories.get(id(ruleset))
     if memory is None:
         memory = _memories[id(ruleset)] = _Memory(ruleset)
         finalize(ruleset, _memories.pop, id(ruleset), None)
     if (position := memory.decide(data)) is None:
-        return answer()
-    known = memory.answers.get((question, position))
-    if known is None:
-        known = memory.answers[question, position] = answer()
-    return known.copy()
+        return None
+    answer = memory.answers.get((question, position))
+    if answer is None:
+        if question not in memory.tables:
+            memory.tables[question] = table()
+        answer = memory.tables[question].take([position]).reset_index(drop=True)
+        memory.answers[question, position] = answer
+    return answer.copy()

@@ -14,15 +14,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs."
 
 
 def _column(help: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=help, rich_help_panel="Groups and weights")
+    return typer.Option(metavar="COLUMN", help=help)
 
 
-def _bound(help: str, *flag: str) -> Any:
-    return typer.Option(*flag, metavar="" if flag else "X", help=help, rich_help_panel="Limits on a figure")
+def _bound(help: str) -> Any:
+    return typer.Option(metavar="X", help=help)
 
 
-def _change(help: str) -> Any:
-    return typer.Option(metavar="X", help=help, rich_help_panel="Limits on a clear change since learning")
+def _change(what: str, sensible: float) -> Any:
+    return _bound(f"Fail if {what}, and by more than chance. Sensible: {sensible}.")
 
 
 @reading_options
@@ -55,13 +55,13 @@ def command(
         str | None, _column("How many rows each stands for. By default as in learning.")
     ] = None,
     amounts: Annotated[list[str] | None, _column("Sum and average it per rule. Repeatable.")] = None,
-    max_volume_change: Annotated[float | None, _change("A rule's share of the rows, as a factor: 2.")] = None,
-    max_rate_change: Annotated[float | None, _change("A rule's rate, as a factor: 1.4.")] = None,
-    max_flagged_change: Annotated[float | None, _change("The share flagged, as a factor: 1.5.")] = None,
-    max_precision_drop: Annotated[float | None, _change("The fall in precision: 0.1.")] = None,
-    max_auc_drop: Annotated[float | None, _change("The fall in AUC: 0.05.")] = None,
-    max_gaps: Annotated[float | None, _change("The rise in a tested column's share of gaps: 0.1.")] = None,
-    max_drift: Annotated[float | None, _change("A tested column's PSI: 0.25.")] = None,
+    max_volume_change: Annotated[float | None, _change("a rule's share changes X-fold", 2)] = None,
+    max_rate_change: Annotated[float | None, _change("a rule's rate changes X-fold", 1.4)] = None,
+    max_flagged_change: Annotated[float | None, _change("the flagged share changes X-fold", 1.5)] = None,
+    max_precision_drop: Annotated[float | None, _change("precision falls by over X", 0.1)] = None,
+    max_auc_drop: Annotated[float | None, _change("AUC falls by over X", 0.05)] = None,
+    max_gaps: Annotated[float | None, _change("a tested column's gaps rise by over X", 0.1)] = None,
+    max_drift: Annotated[float | None, _change("a tested column drifts past a PSI of X", 0.25)] = None,
     max_flagged: Annotated[float | None, _bound("Fail if a larger share of the rows is flagged.")] = None,
     min_precision: Annotated[float | None, _bound("Fail below this precision, from 0 to 1.")] = None,
     min_auc: Annotated[float | None, _bound("Fail below this AUC.")] = None,
@@ -72,7 +72,9 @@ def command(
         float | None, _bound("Fail if a rule's confidence has clearly fallen by more.")
     ] = None,
     max_unseen: Annotated[float | None, _bound("Fail if unseen values fill more of a column.")] = None,
-    no_dead_rules: Annotated[bool, _bound("Fail if a rule can never fire.", "--no-dead-rules")] = False,
+    no_dead_rules: Annotated[
+        bool, typer.Option("--no-dead-rules", help="Fail if a rule can never fire.")
+    ] = False,
     *,
     reading: dict[str, Any],
 ) -> None:

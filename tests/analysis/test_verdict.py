@@ -65,7 +65,7 @@ def test_monthly_batches_of_500_rows(policy, loans):
 
 def test_a_column_that_has_gone_blank_is_named_first(cli, tmp_path, policy, loans):
     frame = loans(1000, 1).assign(income=None)
-    for limit in (["--sensible"], ["--max-gaps", 0.2]):
+    for limit in (["--sensible"], ["--max-psi", 9], ["--max-gaps", 0.2]):
         result = run(cli, tmp_path, policy, frame, *limit)
         assert result.status == 1 and result.err.startswith("Failed: income has gone blank")
     assert result.out.splitlines()[1].startswith("  1. income has gone blank")

@@ -42,6 +42,11 @@ def _heading(evaluation: Evaluation) -> list[str]:
         lines[0] += f" {evaluation.rows - scores.rows:,} have no class and count only in the shares."
     if request.weights:
         lines.append(f"Shares and rates are weighted by {printable(request.weights)}.")
+    if len(evaluation.pairs) > 1:
+        which = (
+            "Learning had no weights" if request.weights else "Learning had weights and these rows have none"
+        )
+        lines.append(f"{which}, so a change must also show in real rows.")
     if ruleset.positive is not None and any(rule.outcome == ruleset.positive for rule in ruleset.all_rules):
         summary, positive = evaluation.summary, positive_text(ruleset)
         line = f"They flag {percent(evaluation.flagged)} of the rows as {positive}"
