@@ -54,10 +54,11 @@ def tally_file(
     ruleset: RuleSet, source: FileLike, request: Request, reading: Reading, recount: bool = False
 ) -> Tallied:
     columns = [replace(column, name=request.name_in_data(column.name)) for column in request.wanted(ruleset)]
+    request = replace(request, date_order=request.date_order or reading.date_order)
     tested = len(ruleset.used_columns)
     with Reader(source, reading, columns[:tested], columns[tested:]) as reader:
         frames = (frame for frame, _ in reader.batches(whole=False))
-        return tally_batches(ruleset, frames, request, recount, reader.names, reading.date_order)
+        return tally_batches(ruleset, frames, request, recount, reader.names)
 
 
 def tally_batches(
@@ -66,12 +67,11 @@ def tally_batches(
     request: Request,
     recount: bool = False,
     names: Iterable[str] = (),
-    date_order: str | None = None,
 ) -> Tallied:
     """`names` are those of a file's other columns, to suggest in an error."""
     tally, details = None, None
     for frame in frames:
-        tally = tally or _tally(ruleset, request, [*map(str, frame.columns)], names, date_order)
+        tally = tally or _tally(ruleset, request, [*map(str, frame.columns)], names)
         batch = _Batch(tally, frame)
         batch.add()
         if recount and has_own_figures(ruleset):
@@ -79,20 +79,14 @@ def tally_batches(
     return Tallied(tally or Tally(ruleset, request), details)
 
 
-def _tally(
-    ruleset: RuleSet,
-    request: Request,
-    present: list[str],
-    names: Iterable[str] = (),
-    date_order: str | None = None,
-) -> Tally:
+def _tally(ruleset: RuleSet, request: Request, present: list[str], names: Iterable[str] = ()) -> Tally:
     for column in ruleset.used_columns:
         if request.name_in_data(column.name) not in present:
             raise absent(request.name_in_data(column.name), present)
     found = [
         column.name for column in request.wanted(ruleset) if request.name_in_data(column.name) in present
     ]
-    return Tally(ruleset, request.settled(ruleset, found, list(names) or present), date_order)
+    return Tally(ruleset, request.settled(ruleset, found, list(names) or present))
 
 
 def _count_conditions(tally: Tally, frame: pd.DataFrame) -> RuleCounts:

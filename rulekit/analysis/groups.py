@@ -79,8 +79,8 @@ class Groups:
             raise refusal
         if readings[0] != readings[-1]:
             raise DataError(
-                f"The dates in {self.name!r} may have the day or the month first. Give --date-order dmy or mdy, "
-                "or convert the column to dates."
+                f"The dates in {self.name!r} may have the day or the month first. "
+                "Give date_order (--date-order) as dmy or mdy."
             )
         return readings[0]
 

@@ -25,6 +25,7 @@ class Request:
     amounts: Sequence[str] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # the rules' name for a column -> the data's
     name_case: str = "keep"
+    date_order: str | None = None  # for dates in `by` that are text, such as 01/02/2024
 
     @classmethod
     def of(cls, ruleset: RuleSet, given: Mapping[str, Any]) -> "Request":
@@ -41,6 +42,8 @@ class Request:
             raise OptionError(
                 f"name_case cannot be {request.name_case!r}. {suggest(request.name_case, _CASES)}"
             )
+        if request.date_order not in (None, "dmy", "mdy"):
+            raise OptionError(f"date_order must be dmy or mdy, not {request.date_order!r}.")
         if request.amounts is not None:
             names = [request.amounts] if isinstance(request.amounts, str) else request.amounts
             request = replace(request, amounts=tuple(dict.fromkeys(filter(None, map(str, names)))))

@@ -32,7 +32,7 @@ ROWS, WEIGHTS, SQUARED_WEIGHTS = Sum("rows"), Sum("weights"), Sum("squared weigh
 class Tally:
     """Every array has a row per group key. Without `by` there is one."""
 
-    def __init__(self, ruleset: RuleSet, request: Request, date_order: str | None = None) -> None:
+    def __init__(self, ruleset: RuleSet, request: Request) -> None:
         self.ruleset, self.request = ruleset, request
         self.shape = (len(ruleset.all_rules), len(ruleset.classes) + 2)
         learned = learned_distributions(ruleset)
@@ -42,7 +42,7 @@ class Tally:
             else _named_values(ruleset, column)
             for column in ruleset.used_columns
         }
-        self.groups = Groups(request.by, date_order) if request.by else None
+        self.groups = Groups(request.by, request.date_order) if request.by else None
         self.new_values = NewValues()
         self._sums: dict[Sum, np.ndarray] = {}
 

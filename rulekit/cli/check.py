@@ -95,7 +95,8 @@ def command(
         )
     ruleset = load(rules)
     options = {name: arguments[name] for name in ("by", "weights", "frequency", "amounts", "name_case")}
-    request = Request.of(ruleset, options | {"columns": pairs("--column", column)})
+    options |= {"columns": pairs("--column", column), "date_order": reading.get("date_order")}
+    request = Request.of(ruleset, options)
     if data is None:
         from rulekit.database.connect.table import SqlTable
         from rulekit.database.counting.check import evaluate_table

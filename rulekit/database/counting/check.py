@@ -134,8 +134,7 @@ class _Counter:
 
     def _number(self, name: str) -> str:
         """NULL where it has no value."""
-        operand = self._operand(number_column(self.ruleset, name))
-        return f"CASE WHEN {operand.test(Predicate(name, 'is not missing'))} THEN {operand.value} END"
+        return self._operand(number_column(self.ruleset, name)).read()
 
     def _group(self) -> str:
         """Times are cut to days here, and days are gathered into months afterwards."""
@@ -143,8 +142,7 @@ class _Counter:
             return "0"
         x, learned = self.cells[name], self.ruleset.by_name.get(name)
         if learned and learned.type in ("date", "datetime"):
-            operand = self._operand(replace(learned, type="date", zoned=False))
-            return f"CASE WHEN {operand.test(Predicate(name, 'is not missing'))} THEN {operand.value} END"
+            return self._operand(replace(learned, type="date", zoned=False)).read()
         if self.dialect.untyped:
             return f"iif({x} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*', substr({x}, 1, 10), {x})"
         if re.search(r"date|timestamp", self.types[name]) and "enum" not in self.types[name]:

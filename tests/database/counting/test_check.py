@@ -45,7 +45,9 @@ def later():
     )
 
 
-def test_every_option_in_any_engine(engine, rules, later):
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres", "mysql", "clickhouse"])
+def test_every_option_in_any_engine(engines, name, rules, later):
+    engine = engines(name)
     engine.load("months", later.rename(columns={"debt": "owed"}))
     table, options = (
         SqlTable(engine.connection, "months"),
@@ -55,13 +57,10 @@ def test_every_option_in_any_engine(engine, rules, later):
     theirs = rules.evaluate(later, by="day", **options)
     assert ours.to_dict() == theirs.to_dict() and list(ours.groups) == ["2025-01", "2025-02", "2025-03"]
     assert ours.refreshed() == theirs.refreshed()
-    if engine.name != "spark":  # each of its queries takes a second
-        assert rules.evaluate(table, by="region", columns={"debt": "owed"}) == rules.evaluate(
-            later, by="region"
-        )
-        for option in ({"frequency": "w"}, {"weights": "debt"}):
-            with pytest.raises(DataError, match="must hold a"):
-                rules.evaluate(table, columns={"debt": "owed"}, **option)
+    assert rules.evaluate(table, by="region", columns={"debt": "owed"}) == rules.evaluate(later, by="region")
+    for option in ({"frequency": "w"}, {"weights": "debt"}):
+        with pytest.raises(DataError, match="must hold a"):
+            rules.evaluate(table, columns={"debt": "owed"}, **option)
 
 
 def test_a_file_as_a_table(rules, later, tmp_path):
@@ -88,8 +87,8 @@ def test_new_categories_are_not_read_from_the_key_that_compares_them(rules, late
         def value(self):
             return f"utf16({super().value})" if self.column.type == "text" else super().value
 
-        def test(self, condition, beside=()):
-            return plain(self.column, self.sql, self.dialect).test(condition, beside)
+        def test(self, *conditions):
+            return plain(self.column, self.sql, self.dialect).test(*conditions)
 
     plain = check.Operand
     monkeypatch.setattr(check, "Operand", Keyed)
@@ -109,3 +108,15 @@ def test_rare_categories_are_not_new_and_numeric_targets_are_cut(engines):
     duck.load("losses", frame)
     result = rules.evaluate(SqlTable(duck.connection, "losses"))
     assert result == rules.evaluate(frame) and result.scores == rules.training and not result.unseen
+
+
+def test_text_in_an_engine_is_read_by_its_notation(engines, tmp_path):
+    frame = synthetic(600, 3).dropna(subset="debt")
+    written = frame.assign(debt=frame["debt"].map("{:.2f} €".format).str.replace(".", ","))
+    written = written.assign(day=frame["day"].dt.strftime("%d/%m/%Y").str.replace(r"^\d\d", "01", regex=True))
+    written[["debt", "home", "bad"]].to_csv(tmp_path / "rows.csv", sep=";", index=False)
+    rules = rulekit.learn(rulekit.read_table(tmp_path / "rows.csv", notify=lambda notice: None), "bad")
+    duck = engines("duckdb")
+    duck.load("written", written)
+    ours = rules.evaluate(SqlTable(duck.connection, "written"), by="day", date_order="dmy", amounts="debt")
+    assert ours == rules.evaluate(frame, by="day", amounts="debt")
