@@ -19,7 +19,9 @@ FILLER_SHARE = 0.1  # an identifier that this share of the rows have, such as 0 
 MIN_GROUPS = 50  # from fewer values, or distinct rows, their content tells nothing
 
 LARGEST_COPY = 0.2  # of the rows; one that is commoner repeats by nature
-BEYOND_CHANCE = 4  # copies repeat this many times as often as independent columns would make rows repeat
+BY_NATURE = 0.1  # a row that chance would give this many twins may repeat by nature
+MIN_COPIES = 0.05  # of the rows, that repeat a row which does not
+OVERSAMPLED = 1.25  # times its distinct rows: a class of this many rows may have been copied
 COPY_AGREEMENT = 0.9  # copies have one class, while rows that are only alike often differ in it
 
 LOOKED_AT = 16_384  # about how many rows are searched for an identifier that has no telling name
@@ -119,7 +121,7 @@ def _known_identifier(aside: Sequence[Vector], rows: Rows) -> Together | None:
 def _originals(features: Sequence[Vector], rows: Rows) -> np.ndarray | None:
     """One row of each set of equal rows, if those are copies. A few coarse columns repeat by nature."""
     size = len(rows.target.values)
-    least = MIN_REPEATS * rows.sampled * size
+    least = MIN_COPIES * rows.sampled * size
     if size < MIN_GROUPS or not features:
         return None
     # Most tables show in their first columns that no rows are equal.
@@ -137,12 +139,29 @@ def _originals(features: Sequence[Vector], rows: Rows) -> np.ndarray | None:
     alike = size - len(np.unique(cells))
     if repeats < COPY_AGREEMENT * alike:
         return None
+    is_lone = _twins_by_nature([cell_bits(vector)[originals] for vector in features]) < BY_NATURE
+    # However coarse the columns, nature does not repeat one class and spare the most varied one.
+    classes = rows.target.values[originals]
+    per_original = np.bincount(classes, counts) / np.maximum(np.bincount(classes), 1)
+    is_lopsided = per_original[np.bincount(classes).argmax()] <= 1 + MIN_REPEATS
+    copied = is_lone | (is_lopsided & (per_original[classes] >= OVERSAMPLED))
+    return originals if (counts - 1)[copied].sum() > least else None
 
-    by_chance = float(len(originals))  # how many rows would equal a given one, were the columns independent
-    for vector in features:
-        shares = np.unique(cell_bits(vector)[originals], return_counts=True)[1] / len(originals)
-        by_chance *= float(shares @ shares)
-    return originals if repeats / size > BEYOND_CHANCE * by_chance else None
+
+def _twins_by_nature(columns: list[np.ndarray]) -> np.ndarray:
+    """For each of some distinct rows, about how many equal rows chance would give it.
+
+    The rows that differ from it in just one column tell how crowded its place is, and that column's own values
+    tell how often one of them would have been equal there too.
+    """
+    hashes = [mixed([column], seed) for seed, column in enumerate(columns)]
+    whole, twins = np.sum(hashes, axis=0, dtype=np.uint64), np.zeros(len(columns[0]))
+    for own in hashes:
+        shares = np.unique(own, return_counts=True)[1] / len(own)
+        if (equal := float(shares @ shares)) < 1:
+            _, places, crowds = np.unique(whole - own, return_inverse=True, return_counts=True)
+            twins = np.maximum(twins, (crowds[places] - 1) * equal / (1 - equal))
+    return twins
 
 
 def _hidden_identifier(
