@@ -109,3 +109,15 @@ def drifting(seed, rows=3000):
     day = pd.Timestamp("2023-07-01") + pd.to_timedelta(rng.integers(0, 305, rows), "D")
     x = rng.integers(0, 100, rows)
     return pd.DataFrame({"day": day, "x": x, "y": np.where((x > 50) == (day < "2024-03-01"), "bad", "good")})
+
+
+def among_noise(seed, rows=1000):
+    """Two real columns, `grade` and `kind`, and thirty of noise."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {"grade": rng.choice(list("abcd"), rows), "kind": rng.integers(0, 20, rows).astype(str)}
+    )
+    for at in range(30):
+        frame[f"noise{at}"] = rng.choice(list("abcdefg"), rows) if at < 12 else rng.integers(0, 1000, rows)
+    rate = np.where(frame["kind"].isin(["0", "1"]), 0.85, np.where(frame["grade"] == "a", 0.6, 0.05))
+    return frame.assign(y=rng.random(rows) < rate)

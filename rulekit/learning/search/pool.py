@@ -25,6 +25,7 @@ TEST = record(
     branch="i8",
     slot="i8",  # tests in one slot merge into one condition: a feature, and for a number a direction
     support="f8",  # the weight of the rows that its split was measured on
+    column_bits="f8",  # the most that any split of its column gained, or opened the way to
     key="u8",  # a hash of its slot and its rows
     required="?",  # it tests the column that every rule must test
 )
@@ -83,6 +84,7 @@ def pool_of(tree: Nodes, data: Encoded, terms: PoolTerms) -> tuple[Pool, Paths]:
     tests["branch"] = branches[kept]
     tests["slot"] = slots[kept]
     tests["support"] = (support / effects)[kept]
+    tests["column_bits"] = _column_bits(splits, nodes, bits, len(tree.split_of))[splits["feature"][kept]]
     tests["key"] = keys[distinct]
     if terms.root_required:
         tests["required"] = splits["feature"][kept] == splits["feature"][0]
@@ -91,6 +93,18 @@ def pool_of(tree: Nodes, data: Encoded, terms: PoolTerms) -> tuple[Pool, Paths]:
     position = np.full(len(tree.split_of), NO_PARENT)
     position[nodes] = np.arange(len(nodes))
     return pool, Paths(nodes, test_of, position[splits["node"]])
+
+
+def _column_bits(splits: np.ndarray, nodes: np.ndarray, bits: np.ndarray, n_nodes: int) -> np.ndarray:
+    """Per feature. The arguments are per branch: its split, the node that it leads to, and its split's bits.
+
+    A split was the best at its node. So if a child's gains far more, the two columns act together, as in XOR.
+    """
+    at_node = np.zeros(n_nodes)
+    at_node[splits["node"]] = bits
+    most = np.zeros(splits["feature"].max() + 1)
+    np.maximum.at(most, splits["feature"], np.maximum(bits, at_node[nodes] / 2))
+    return most
 
 
 def _allowed(splits: np.ndarray, numbers: np.ndarray, data: Encoded, terms: PoolTerms) -> np.ndarray:

@@ -140,11 +140,12 @@ def _originals(features: Sequence[Vector], rows: Rows) -> np.ndarray | None:
     if repeats < COPY_AGREEMENT * alike:
         return None
     is_lone = _twins_by_nature([cell_bits(vector)[originals] for vector in features]) < BY_NATURE
-    # However coarse the columns, nature does not repeat one class and spare the most varied one.
+    # However coarse the columns, it is not nature that fills up the other classes and spares the most varied one.
     classes = rows.target.values[originals]
-    per_original = np.bincount(classes, counts) / np.maximum(np.bincount(classes), 1)
-    is_lopsided = per_original[np.bincount(classes).argmax()] <= 1 + MIN_REPEATS
-    copied = is_lone | (is_lopsided & (per_original[classes] >= OVERSAMPLED))
+    distinct, totals = np.bincount(classes), np.bincount(classes, counts)
+    spared = distinct.argmax()
+    is_filled_up = (totals >= OVERSAMPLED * distinct) & (totals <= OVERSAMPLED * totals[spared])
+    copied = is_lone | (is_filled_up[classes] & (totals[spared] <= (1 + MIN_REPEATS) * distinct[spared]))
     return originals if (counts - 1)[copied].sum() > least else None
 
 

@@ -6,6 +6,7 @@ from math import sqrt
 
 import numpy as np
 
+from rulekit.learning.search.compact.noise import rule_out_noise
 from rulekit.learning.search.compact.searcher import QUICK, Constraints, Searcher
 from rulekit.learning.search.lists import Plan
 from rulekit.learning.search.sampling import hold_out_third
@@ -61,6 +62,7 @@ def _start(tree: Nodes, data: Encoded, limits: Constraints) -> tuple[Searcher, f
     rough_price = max(0.85, 0.024 * sqrt(len(data)))
     prices = (3 * rough_price, rough_price)
     rough = searcher.improve(searcher.empty_plans()[0], prices, vary_from=len(prices))
+    rule_out_noise(searcher, rough, prices)
     other_classes = np.count_nonzero(tree.weights[0]) - 1
     effects = limits.terms.design_effects
     variance = rough.squared_loss * (1.0 if effects is None else float(effects.mean()))
