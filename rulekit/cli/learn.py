@@ -1,5 +1,6 @@
 """`rulekit learn`: a table in; rules, SQL and a report out."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -101,6 +102,7 @@ def command(
         if out is not None:
             progress("Writing")
             dialect = dialect or (data.dialect_name if db else None) or "postgres"
+            table = table or _table_name(file)
             report = rules.to_html(title=title, lang=lang, templates=templates, dialect=dialect, table=table)
             texts = {
                 RULE_FILE: rules.to_yaml(),
@@ -131,6 +133,12 @@ def _check_folder(out: Path | None, force: bool) -> None:
             f"{out / RULE_FILE} has been edited since it was learned. "
             "Name another folder in --out, or add --force to overwrite it."
         )
+
+
+def _table_name(file: Path | None) -> str:
+    """What rules.sql selects from unless told: a table named after the file."""
+    stem = "" if file is None else re.sub(r"\W+", "_", file.name.partition(".")[0]).strip("_").lower()
+    return stem if stem[:1].isalpha() else "your_table"
 
 
 def _bounds(given: list[str] | None) -> dict[str, int]:

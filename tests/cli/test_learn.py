@@ -29,9 +29,9 @@ def test_the_sql_equals_predict_on_real_data(cli, tmp_path, name, target):
     expected = rules.predict(frame).tolist()
     assert len(set(expected)) > 1
     embedded = duckdb.connect()
-    embedded.register("rows", frame)
+    embedded.register(name.replace("-", "_"), frame)
     written = (tmp_path / "rules.sql").read_text()
-    assert [row[0] for row in embedded.execute(f"SELECT {written} FROM rows").fetchall()] == expected
+    assert embedded.execute(written).df()["prediction"].tolist() == expected
     lite = sqlite3.connect(":memory:")
     frame.to_sql("rows", lite)
     case = cli("sql", tmp_path / "rules.yaml", "--dialect", "sqlite").out
@@ -65,7 +65,7 @@ def test_the_three_interfaces_learn_the_same_rules(cli, tmp_path):
         "--positive",
         "no",
     ]
-    assert cli("learn", CUSTOMERS, "--target", "churn", "--out", tmp_path, *flags).status == 0
+    assert cli("learn", CUSTOMERS, "--target", "churn", "--out", tmp_path, "--cv", 0, *flags).status == 0
     options = {
         "max_rules": 4,
         "exclude": ["region", "age"],
