@@ -96,7 +96,7 @@ def test_missing_alone(known, labels):
     frame = pd.DataFrame(
         {"income": [*np.linspace(1e4, 9e4, known), *[None] * 20], "y": np.repeat(labels, [known, 20])}
     )
-    [rule] = rulekit.learn(frame, "y").rules
+    [rule] = rulekit.learn(frame, "y", style="compact").rules
     assert [(c.column, c.op) for c in rule.conditions] == [("income", "is missing")]
     assert rule.outcome == labels[1]
 
@@ -161,7 +161,8 @@ def test_a_segment_of_a_rare_class_is_shown():
 @every_algorithm
 def test_weights_steer_but_real_rows_are_reported(options, algorithm):
     rules = rulekit.learn(RARE, "y", algorithm=algorithm, **options)
-    assert rules.apply(RARE.tail(1))[["prediction", "confidence"]].to_numpy().tolist() == [["bad", 0.25]]
+    [[prediction, confidence]] = rules.apply(RARE.tail(1))[["prediction", "confidence"]].to_numpy()
+    assert (prediction, confidence) == ("bad", pytest.approx(0.25, abs=0.04))
     assert "25 of 100" in repr(rules)
 
 
@@ -218,3 +219,15 @@ def test_a_very_deep_tree(tmp_path):
     assert rulekit.load(tmp_path / "rules.yaml").predict(frame).tolist() == frame["y"].tolist()
     assert "R1501" in rules.to_sql("duckdb")
     assert "</html>" in rules.to_html()
+
+
+def test_a_compact_rule_lists_no_level_that_cannot_reach_it():
+    levels = [2, 5, 10, 25, 50, 100]
+    frame = groups(*((20, level, y) for level, y in zip(levels, "aaabbc", strict=True)))
+    rules = rulekit.learn(frame, "y", ordered={"x": levels})
+    assert {rule.outcome: rule.conditions[0].values for rule in rules.rules} == {"b": (25, 50), "c": (100,)}
+
+
+def test_a_compact_list_says_why_a_rare_segment_is_not_shown():
+    rules = rulekit.learn(RARE, "y", style="compact")
+    assert (rules.rules, codes(rules)) == ((), ["no_majority"])

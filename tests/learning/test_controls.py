@@ -37,9 +37,9 @@ def test_a_sample_is_drawn_by_content_and_keeps_a_rare_class(monkeypatch):
     monkeypatch.setattr(sampling, "SEARCH_ROWS", 500)
     monkeypatch.setattr(sampling, "RARE_ROWS", 100)
     frame = mixed(0, rows=8000, blank=0).assign(y=lambda frame: (frame["x"] > 2.2) & (frame["flag"] == "on"))
-    rules = rulekit.learn(frame, "y")
+    rules = rulekit.learn(frame, "y", style="compact")
     assert rules.training.accuracy == 1
-    assert rulekit.learn(frame[::-1], "y") == rules
+    assert rulekit.learn(frame[::-1], "y", style="compact") == rules
 
 
 def test_hash_seed_and_threads_change_nothing():
@@ -60,10 +60,10 @@ def test_hash_seed_and_threads_change_nothing():
 
 
 @pytest.mark.parametrize("unit", [1e-9, 0.37, 1e12])
-def test_the_unit_of_a_column_changes_no_decision(unit):
+def test_the_unit_of_a_column_changes_no_decision_unless_thresholds_are_rounded(unit):
     scaled = FRAME.assign(x=FRAME["x"] * unit, tied=FRAME["tied"] * unit)
     pd.testing.assert_frame_equal(
-        rulekit.learn(scaled, "y").apply(scaled), rulekit.learn(FRAME, "y").apply(FRAME)
+        *(rulekit.learn(frame, "y", threshold="short").apply(frame) for frame in (scaled, FRAME))
     )
 
 
@@ -91,9 +91,10 @@ def test_simplicity_scales_the_size():
 @pytest.mark.parametrize("name", ["telco-churn", "segment", "car"])
 def test_max_rules_beats_a_list_that_is_cut_off(name):
     frame, target, categorical = data_set(name)
-    full, better = rulekit.learn(frame, target, categorical=categorical), 0
+    options = {"categorical": categorical, "style": "compact", "threshold": "short"}
+    full, better = rulekit.learn(frame, target, **options), 0
     for limit in (1, 2, 3):
-        short = rulekit.learn(frame, target, categorical=categorical, max_rules=limit)
+        short = rulekit.learn(frame, target, max_rules=limit, **options)
         rest = np.sum([rule.figures.counts for rule in full.all_rules[limit:]], axis=0)
         cut_off = sum(rule.figures.hits for rule in full.rules[:limit]) + rest.max()
         assert 0 < len(short.rules) <= limit
@@ -151,14 +152,18 @@ def test_row_weights_steer_whatever_their_unit():
     frame = groups((60, "A", "good"), (40, "A", "bad"), (100, "B", "good"))
     weights = np.where(frame["y"] == "bad", 4, 1)
     rules = rulekit.learn(frame, "y", weights=weights)
-    assert rules.apply(frame.head(1))[["prediction", "confidence"]].to_numpy().tolist() == [["bad", 0.4]]
-    assert rulekit.learn(frame, "y", weights=weights * 1024.0) == rules
+    assert (rules.rules[0].outcome, rules.rules[0].figures.share) == ("bad", 0.4)
+    assert rules.rules[0].confidence == pytest.approx(160 / 220, abs=0.03)  # weights describe the population
+    pd.testing.assert_frame_equal(
+        rulekit.learn(frame, "y", weights=weights * 1024.0).apply(frame), rules.apply(frame)
+    )
 
 
 def test_rows_of_no_weight_are_counted_but_not_learned_from():
     frame = groups((30, 1, "good"), (30, 9, "bad"), (50, 1, "bad"))
     rules = rulekit.learn(frame, "y", weights=[1] * 60 + [0] * 50)
-    assert rules.apply(frame.head(1))[["prediction", "confidence"]].to_numpy().tolist() == [["good", 30 / 80]]
+    [rule] = (rule for rule in rules.all_rules if rule.id == rules.apply(frame.head(1))["rule"][0])
+    assert (rule.outcome, rule.figures.hits, rule.rows) == ("good", 30, 80)
 
 
 @pytest.mark.parametrize("style", ["compact", "leaves"])

@@ -28,8 +28,8 @@ def bare_rules(selection: Selection, tree: Tree, source: Source) -> tuple[list[R
                 _plainly(c, columns[c.column], c.column in source.complete) for c in conditions
             )
         rules.append(Rule(f"R{number}", conditions, classes[outcome]))
-    if selection.leeway is not None:
-        rules = with_round_thresholds(rules, selection.default, source, selection.leeway)
+    if selection.rounds:
+        rules = with_round_thresholds(rules, selection.default, source, selection.min_rows)
     return rules, classes[selection.default]
 
 

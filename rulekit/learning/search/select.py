@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learning.search.compact.polish import Leeway
 from rulekit.learning.search.compact.price import Regrow, best_list
 from rulekit.learning.search.compact.searcher import Constraints, effort_for
 from rulekit.learning.search.gaps import narrowed_gaps
@@ -18,7 +17,6 @@ from rulekit.tree.nodes import LEAF, Nodes, offsets
 from rulekit.tree.outline import labels_of
 
 FEW_ROWS = 100  # too few to tell any pattern from chance, so the rules just describe them
-ROUNDING_SHARE = 0.25  # of the price of a condition: what a rounder threshold may add to the errors
 
 
 class Selection(NamedTuple):
@@ -27,7 +25,8 @@ class Selection(NamedTuple):
     splits: np.ndarray  # those cited and those above them, parents first
     gaps: dict[int, tuple[int, int]]  # by split: the codes between which its threshold changes no decision
     beats_chance: bool = True  # the tree has a pattern, even if no rule changes the outcome
-    leeway: Leeway | None = None  # for rounding the thresholds
+    rounds: bool = False  # its thresholds are to be rounded
+    min_rows: int = 1  # that each rule must still decide then
 
 
 def negligible_errors(class_weights: np.ndarray, options: Options) -> float:
@@ -61,12 +60,11 @@ def select(
         max_tests=min(int(options.max_depth or MAX_TESTS), MAX_TESTS),
         terms=PoolTerms(options.first_split is not None, one_sided, effects),
     )
-    searcher, plan, price = best_list(tree, sample, limits, options.simplicity, options.max_rules, regrow)
+    searcher, plan = best_list(tree, sample, limits, options.simplicity, options.max_rules, regrow)
     if not plan.rules:
         return nothing
-    leeway = Leeway(ROUNDING_SHARE * price * len(rows) / len(sample), min_rows)
     selection = selection_of(tree, searcher.pool, plan, rows)
-    return selection._replace(leeway=leeway if options.threshold == "round" else None)
+    return selection._replace(rounds=options.threshold == "round", min_rows=min_rows)
 
 
 def selection_of(tree: Nodes, pool: Pool, plan: Plan, rows: Encoded) -> Selection:

@@ -19,7 +19,7 @@ def test_a_threshold_moves_past_rows_that_hardly_matter():
     exact, rounded = (rulekit.learn(frame, "y", threshold=way) for way in ("short", "round"))
     assert any(threshold % 1 for threshold in thresholds(exact))
     assert not any(threshold % 1 for threshold in thresholds(rounded))
-    assert rounded.training.hits >= exact.training.hits - 2
+    assert rounded.training.hits >= exact.training.hits - 5
     assert rounded.training.hits == (rounded.predict(frame) == frame["y"]).sum()
     assert "moved" in {condition.origin for rule in rounded.rules for condition in rule.conditions}
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import NamedTuple
+from math import sqrt
 
 import numpy as np
 
@@ -14,25 +14,21 @@ from rulekit.model.ruleset import Condition, Rule
 from rulekit.model.scoring import decide, holds, pack, unpack
 
 MOVED_SHARE = 0.02  # of a rule's rows: the most that one threshold may let in or keep out by moving
+TOLERANCE_Z = 0.75  # standard errors of the errors near a threshold, that a rounder one may add
 FEW_VALUES = 20  # whole numbers that span no more than this are round already
 
 
-class Leeway(NamedTuple):
-    errors: float  # that a threshold may add
-    min_rows: int  # that a rule must still decide
-
-
-def with_round_thresholds(rules: list[Rule], default: int, source: Source, leeway: Leeway) -> list[Rule]:
+def with_round_thresholds(rules: list[Rule], default: int, source: Source, min_rows: int) -> list[Rule]:
     """Where moving rows would leave a rule with too few, the thresholds only move within their gaps."""
     names = {test.column for rule in rules for test in rule.conditions if test.threshold is not None}
     columns = {name for name in names if not _is_round(source.vectors[name])}
     if not columns:
         return rules
-    rounded = _Rounder(source, columns, leeway.errors, MOVED_SHARE).run(rules, default)
+    rounded = _Rounder(source, columns, MOVED_SHARE).run(rules, default)
     sizes = np.bincount(decide(rounded, source.vectors, len(source.rows)), minlength=len(rules) + 1)
-    if sizes[:-1].min() >= leeway.min_rows:
+    if sizes[:-1].min() >= min_rows:
         return rounded
-    return _Rounder(source, columns, leeway.errors, 0.0).run(rules, default)
+    return _Rounder(source, columns, 0.0).run(rules, default)
 
 
 def _is_round(vector: Vector) -> bool:
@@ -43,9 +39,9 @@ def _is_round(vector: Vector) -> bool:
 class _Rounder:
     """Works up the list, since a row that a threshold keeps out gets its outcome from the rules below."""
 
-    def __init__(self, source: Source, columns: set[str], tolerance: float, moved_share: float) -> None:
+    def __init__(self, source: Source, columns: set[str], moved_share: float) -> None:
         self.vectors, self.rows, self.codes = source.vectors, source.rows, source.target.codes
-        self.columns, self.tolerance, self.moved_share = columns, tolerance, moved_share
+        self.columns, self.moved_share = columns, moved_share
         self.weights = weights_of(self.rows)
         self.objective = Errors.of(source.steering.losses, self.weights)
         self.used: dict[str, set[Scalar]] = defaultdict(set)
@@ -98,8 +94,12 @@ class _Rounder:
         weights, actual = self.weights[rows], self.rows.classes[rows]
         by_taking = loss_of(self.objective, weights, actual, outcome)
         by_taking -= loss_of(self.objective, weights, actual, below[rows])
-        losses = np.bincount(numbers, by_taking).cumsum()[:-1] * (1 if test.op == "<=" else -1)
+        by_being_low = by_taking if test.op == "<=" else -by_taking
+        # The errors among these rows, beyond those that neither outcome could mend.
+        losses = np.bincount(numbers, by_being_low).cumsum()[:-1] - by_being_low.clip(max=0).sum()
+        losses = losses.round(9).clip(0)
 
-        threshold = round_threshold(column, distinct, losses.round(9), self.tolerance, self.used[column.name])
+        tolerance = TOLERANCE_Z * sqrt(losses.min())
+        threshold = round_threshold(column, distinct, losses, tolerance, self.used[column.name])
         self.used[column.name].add(column.to_scalar(threshold))
         return test if threshold == test.threshold else replace(test, threshold=threshold, origin="moved")

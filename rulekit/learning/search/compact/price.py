@@ -29,7 +29,7 @@ def best_list(
     simplicity: float,
     max_rules: int | None,
     regrow: Regrow,
-) -> tuple[Searcher, Plan, float]:
+) -> tuple[Searcher, Plan]:
     """The starting price mistakes a complex pattern for noise, so it is halved while that wins in a trial.
 
     The trial needs `regrow`, which grows a tree on other rows. It runs beside the search, a step ahead.
@@ -49,7 +49,7 @@ def best_list(
             )
     if max_rules is not None and len(plan.rules) > max_rules:
         plan = _search_within(searcher, plan, price * simplicity, max_rules)
-    return searcher, plan, price * simplicity
+    return searcher, plan
 
 
 def _start(tree: Nodes, data: Encoded, limits: Constraints) -> tuple[Searcher, float]:
