@@ -60,7 +60,7 @@ def figures(ruleset: RuleSet) -> dict[str, list[float | None]]:
 
 
 def marks(rule: Rule) -> list[str]:
-    found = [f"fragile: {percent(rule.stability)} of the folds found it again"] if rule.fragile else []
+    found = [f"fragile: found again in {rule.stability:.0%} of folds"] if rule.fragile else []
     return [*found, "kept as written"] if rule.kept else found
 
 

@@ -18,8 +18,8 @@ from rulekit.model.ruleset import Condition, RuleSet, clauses
 from rulekit.version import __version__
 
 GREY, BLUE, GREEN = ("#4A5563", "#ECEEF1"), ("#1F5A96", "#E1ECF7"), ("#22704A", "#E0F1E7")
-RULE, IF, THEN = Band("", *GREY), Band("IF", *BLUE), Band("THEN", *GREEN)
-COUNTED = Band("In the learning rows", *GREY)
+RULE, IF, THEN = Band("", *GREY), Band("IF", *BLUE, marks_cells=True), Band("THEN", *GREEN)
+COUNTED = Band("The rows that it decides", *GREY)
 
 
 def to_excel(ruleset: RuleSet, path: str | PathLike[str]) -> None:
@@ -51,7 +51,7 @@ def _decision_table(sheet: Sheet, ruleset: RuleSet) -> None:
         f"Rules for {printable(_target_text(ruleset))}",
         f"{order} whose conditions all hold decides, and the default decides all other cases.",
         "An empty cell allows any value. A missing value meets a condition only where the condition says so.",
-        *_quality(ruleset),
+        *_about_the_figures(ruleset),
     )
     sheet.table(fields)
 
@@ -68,7 +68,7 @@ def _entry(conditions: Sequence[Condition], column: Column) -> str:
     return " AND ".join(phrase.removeprefix(f"{name} ").removeprefix("is ") for phrase in phrases)
 
 
-def _quality(ruleset: RuleSet) -> list[str]:
+def _about_the_figures(ruleset: RuleSet) -> list[str]:
     sentences = [f"Counted on {sum(ruleset.totals):,} rows."]
     if (scores := ruleset.validation) is not None:
         auc = "" if scores.auc is None else f", and the AUC was {scores.auc:.3f}"
@@ -76,7 +76,12 @@ def _quality(ruleset: RuleSet) -> list[str]:
             f"On rows left out of learning, {percent(scores.accuracy)} of the outcomes were right, against "
             f"{percent(scores.baseline)} for always giving the commonest{auc}."
         )
-    return [" ".join(sentences)]
+    legend = (
+        "Confidence is how often the outcome should be right. Lift is a rule's rate over that of all rows."
+    )
+    if ruleset.style in ("ranked", "policy"):
+        legend += f" Caught so far is the share of all {positive_text(ruleset)} in this rule and those above."
+    return [legend, " ".join(sentences)]
 
 
 def _figures(ruleset: RuleSet) -> list[Field]:

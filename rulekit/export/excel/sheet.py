@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from textwrap import wrap
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
 
@@ -11,7 +12,8 @@ from rulekit.errors import ExportError
 
 MOST_COLUMNS, MOST_CHARACTERS = 16_384, 32_767  # Excel's limits for a sheet and for a cell
 NARROWEST, WIDEST = 7, 38  # in characters; longer text wraps
-PAGE_WIDTH = 260  # in characters: a wider table would print too small on one page
+LINE, TALLEST = 15, 409  # in points: a line of text, and Excel's limit for a row
+PAGE_WIDTH = 340  # in characters: a wider table would print too small on one page
 
 COUNT, PERCENT, TIMES, BITS, AMOUNT = "#,##0", "0.0%", "0.00", "0.0000", "#,##0.00"
 TEXT = "@"
@@ -25,6 +27,7 @@ class Band(NamedTuple):
     title: str
     dark: str
     light: str
+    marks_cells: bool = False  # cells that say something are tinted, to stand out among the empty ones
 
 
 class Field(NamedTuple):
@@ -69,6 +72,7 @@ class Sheet:
             }
             heading = self._book.add_format(plain | {"bold": True, "bg_color": field.band.light})
             body = self._book.add_format(plain | {"num_format": field.shown_as})
+            marked = self._book.add_format(plain | {"num_format": TEXT, "bg_color": field.band.light})
             self._sheet.set_column(column, column, width)
             self._write(top + 1, column, field.heading, heading)
             for row, cell in enumerate(field.cells, top + 2):
@@ -77,11 +81,18 @@ class Sheet:
                         f"The cell for {fields[0].cells[row - top - 2]} under {field.heading!r} has {len(cell):,} "
                         f"characters, and an Excel cell holds {MOST_CHARACTERS:,}. Export another format."
                     )
-                self._write(row, column, cell, body)
+                self._write(row, column, cell, marked if cell and field.band.marks_cells else body)
+        # LibreOffice does not fit rows to their wrapped text when it opens a file.
+        for row, cells in enumerate(
+            zip(*([field.heading, *field.cells] for field in fields), strict=True), top + 1
+        ):
+            lines = max(_lines(cell, width) for cell, width in zip(cells, widths, strict=True))
+            self._sheet.set_row(row, min(LINE * lines + 3, TALLEST))
         self._sheet.freeze_panes(top + 2, 1)
         self._sheet.repeat_rows(top, top + 1)
-        self._sheet.repeat_columns(0)
-        self._sheet.fit_to_pages(1 + sum(widths) // PAGE_WIDTH, 0)
+        self._sheet.fit_to_pages(pages := 1 + sum(widths) // PAGE_WIDTH, 0)
+        if pages > 1:
+            self._sheet.repeat_columns(0)
 
     def _bands(self, row: int, fields: Sequence[Field]) -> None:
         for band, members in groupby(enumerate(fields), lambda member: member[1].band):
@@ -108,7 +119,15 @@ def _width(field: Field) -> int:
     else:
         largest = max((abs(float(cell)) for cell in field.cells if cell), default=0)
         texts.append(f"{largest:,.0f}" if field.shown_as == COUNT else f"{largest:,.3f}")
-    longest = max(
-        (sum(1 + (east_asian_width(c) in "WF") for c in text[:WIDEST]) for text in texts), default=0
-    )
-    return min(max(longest + 2, NARROWEST), WIDEST)
+    return min(max(max(map(_length, texts), default=0) + 2, NARROWEST), WIDEST)
+
+
+def _length(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(each) in "WF") for each in text)
+
+
+def _lines(cell: Cell, width: int) -> int:
+    if not isinstance(cell, str) or ("\n" not in cell and _length(cell) <= width - 2):
+        return 1
+    wrapped = (part for line in cell.splitlines() for part in wrap(line, width - 2) or [""])
+    return sum(-(-_length(part) // (width - 2)) or 1 for part in wrapped)
