@@ -29,6 +29,7 @@ from rulekit.version import __version__
 
 NAMESPACE = "http://www.dmg.org/PMML-4_4"
 LARGEST_INTEGER = 2**31 - 1  # engines keep PMML's integers in 32 bits, so whole numbers are read as doubles
+USUAL_MARKERS = ("", " ", "?", "NA", "N/A", "NaN")  # an engine refuses any other text among numbers or dates
 
 _TYPES = {"text": "string", "boolean": "boolean", "date": "date", "datetime": "dateTime"}
 _OPERATORS = {"<=": "lessOrEqual", ">": "greaterThan", "<": "lessThan", ">=": "greaterOrEqual"}
@@ -106,7 +107,7 @@ def _data_field(column: Column) -> Element:
     field = Element("DataField", name=column.name, optype=optype, dataType=_TYPES.get(column.type, "double"))
     _extend(field, "pass", kind_text(column).replace(" if it has no zone", ", without a zone"))
     if column.type != "text":
-        codes = ["", "NaN", "NA", *column.notation.missing, *map(_text, cell.missing_values)]
+        codes = [*USUAL_MARKERS, *column.notation.missing, *map(_text, cell.missing_values)]
         if column.notation.decimal == ",":  # an engine would take the code 1.000 for 1
             codes = [code for code in codes if code not in column.notation.missing or "." not in code]
         field.extend(Element("Value", value=code, property="missing") for code in dict.fromkeys(codes))

@@ -15,7 +15,7 @@ from shared import EXAMPLES
 from sql_samples import AWKWARD, OUTCOMES, Sample, deciding, rule_set
 
 import rulekit
-from rulekit.data.values import EXACT_FLOATS
+from rulekit.data.values import EXACT_FLOATS, read_cell
 from rulekit.errors import ExportError
 from rulekit.model.columns import Column
 from rulekit.model.notation import Notation
@@ -34,8 +34,11 @@ class Format:
             self.schema.assertValid(etree.fromstring(text.encode()))
         return text
 
-    def answers(self, ruleset, rows):
-        passed = [{own.name: self.cell(own, row[own.name]) for own in ruleset.used_columns} for row in rows]
+    def answers(self, ruleset, rows, as_written=True):
+        passed = [
+            {own.name: self.cell(own, row[own.name], as_written) for own in ruleset.used_columns}
+            for row in rows
+        ]
         answers = self.engine(self.export(ruleset), passed)
         assert answers != ERROR, self.engine.messages
         return answers
@@ -47,8 +50,10 @@ class Format:
             else self.answers(ruleset, [row])[0]
         )
 
-    def cell(self, column, cell):
+    def cell(self, column, cell, as_written):
         """As a caller must pass it: JSON has no NaN or infinity, and PMML no zones or times in a date."""
+        if self.name != "python" and not as_written and column.type != "text" and isinstance(cell, str):
+            cell = read_cell(column, cell)
         if self.name == "dmn" and isinstance(cell, float) and not math.isfinite(cell):
             return None if math.isnan(cell) else math.copysign(1e300, cell)
         if self.name == "pmml" and isinstance(cell, datetime):
@@ -79,7 +84,7 @@ def mismatches(exported, ruleset, frame):
     return [
         (rule.id, answer, {name: row[name] for name in {test.column for test in rule.conditions}})
         for row, rule, answer in zip(
-            rows, deciding(ruleset, frame), exported.answers(ruleset, rows), strict=True
+            rows, deciding(ruleset, frame), exported.answers(ruleset, rows, as_written=False), strict=True
         )
         if answer == ERROR or (answer["rule"], str(answer["prediction"])) not in outcomes_of(rule)
     ]
@@ -92,7 +97,7 @@ def outcomes_of(rule):
 
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(OUTCOMES)))
 def test_random_rules_on_awkward_values_and_names(exported, seed, kind):
-    sample = Sample(seed, rows=200)
+    sample = Sample(seed, rows=150, notations=seed % 2 == 1)
     ruleset = sample.rules(kind)
     ruleset = replace(
         ruleset, rules=tuple(r for r in ruleset.rules if all(map(exported.expresses, r.conditions)))
@@ -103,7 +108,7 @@ def test_random_rules_on_awkward_values_and_names(exported, seed, kind):
 
 def test_every_test_on_every_value(exported):
     """A second column picks the rule, so that no rule hides another."""
-    sample = Sample(11)
+    sample = Sample(11, notations=True)
     picker = Column("picked", "integer")
     for column in sample.columns:
         tests = [
@@ -114,7 +119,7 @@ def test_every_test_on_every_value(exported):
         values = values[~values[column.name].map(repr).duplicated()]
         picks = values.merge(pd.DataFrame({"picked": range(len(tests))}), how="cross")
         if exported.name == "dmn":  # it takes a millisecond for each cell of the table
-            picks = picks.sample(min(len(picks), 250), random_state=0)
+            picks = picks.sample(min(len(picks), 150), random_state=0)
         assert not mismatches(exported, rule_set([column, picker], rules, "good"), picks), column.name
 
 

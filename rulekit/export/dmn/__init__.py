@@ -54,7 +54,7 @@ def to_dmn(ruleset: RuleSet, path: str | PathLike[str] | None = None) -> str:
     _require(decision, called)
     decision.append(_table(ruleset, columns, [expression for expression, _ in readings]))
     root.extend(map(_function, _with_callees(called)))
-    root.append(diagram("decision", inputs))
+    root.append(diagram(root))
 
     text = xml_text(root, "DMN")
     for column in columns:
@@ -79,7 +79,8 @@ def _input(id_: str, name: str, column: Column) -> Element:
 
 def _require(element: Element, functions: Iterable[str]) -> None:
     for function in functions:
-        SubElement(SubElement(element, "knowledgeRequirement"), "requiredKnowledge", href=f"#{function}")
+        requirement = SubElement(element, "knowledgeRequirement", id=f"{element.get('id')}_needs_{function}")
+        SubElement(requirement, "requiredKnowledge", href=f"#{function}")
 
 
 def _with_callees(called: Sequence[str]) -> list[str]:
