@@ -200,3 +200,18 @@ def test_what_cannot_be_imported_is_refused_by_name():
     ]:
         with pytest.raises(rulekit.RulekitError, match=message):
             rulekit.from_sklearn(model, rows, "bad")
+
+
+def test_the_notation_of_a_file_stays_with_the_rules(tmp_path):
+    (tmp_path / "rows.csv").write_text("kg;bad\n0,5;no\n900;no\n1.100,5;yes\n2.000;yes\n")
+    frame = rulekit.read_table(tmp_path / "rows.csv")
+    rules = rulekit.from_sklearn(DecisionTreeClassifier().fit(frame[["kg"]], frame.bad), frame, "bad")
+    assert rules.predict([{"kg": "1.250"}, {"kg": "1,250"}]).tolist() == ["yes", "no"]
+
+
+def test_columns_known_by_position_and_a_repeated_index():
+    frame = customers(10).set_axis(range(8), axis=1).set_axis([0] * 600)
+    columns = make_column_transformer((OrdinalEncoder(), [4, 5, 6]), remainder="passthrough")
+    model = make_pipeline(columns, DecisionTreeClassifier(max_depth=5)).fit(frame.iloc[:, :7], frame[7])
+    rules = rulekit.from_sklearn(model, frame, 7)
+    assert rules.predict(frame).tolist() == model.predict(frame.iloc[:, :7]).tolist()

@@ -87,7 +87,8 @@ def parse_number(text: str, decimal: str, unit: str, currency: str) -> float:
     group, money = {".": "[,' ]", ",": "[.' ]", "": "[' ]"}[decimal], f"(?:{re.escape(currency)})?"
     found = re.fullmatch(
         rf"(?P<sign>[-+]? ?{money}|{money} ?-) ?(?=[.,]?\d)(?P<whole>\d*|[1-9]\d?\d?(?:{group}\d\d\d)+)"
-        rf"(?:{re.escape(decimal or '.')}(?P<part>\d+))?(?:[eE](?P<power>[-+]?\d+))? ?{re.escape(unit) or money}",
+        rf"(?:{re.escape(decimal or '.')}(?P<part>\d+))?(?:[eE](?P<power>[-+]?\d{{1,3}}))?"
+        rf" ?{re.escape(unit) or money}",
         text,
         re.ASCII,
     )

@@ -118,8 +118,10 @@ def _read_rows(frame: pd.DataFrame, target: str, features: Sequence[Feature], fi
             f"The pipeline uses {min(both)!r} both as a number and as categories. Give it a copy for one of them."
         )
     series = {name: present[name] if name in coded else _as_numbers(name, present[name]) for name in used}
+    chosen = pd.DataFrame(series | {target: present[target]})
+    chosen.attrs = frame.attrs  # how a file wrote its columns
     table = make_table(
-        pd.DataFrame(series | {target: present[target]}),
+        chosen,
         target,
         include=used,
         categorical=[target, *coded],
