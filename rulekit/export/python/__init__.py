@@ -1,10 +1,12 @@
 """A rule set as a Python module that needs only the standard library."""
 
-import re
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
-from rulekit.data.values import read_truth
+import pandas as pd
+
+from rulekit.data.conform import conform_series
 from rulekit.export.expression import NO_VALUE, Among, Cell, Compare, Expression
 from rulekit.export.portable import (
     columns_as_tested,
@@ -17,13 +19,12 @@ from rulekit.export.portable import (
 from rulekit.export.python.source import WIDTH, assignment, borrowed, comment, filled, literal, variables
 from rulekit.export.wording import printable
 from rulekit.io.files import write_whole
-from rulekit.model.columns import Column, format_value
+from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.notation import MARKERS
 from rulekit.model.ruleset import RuleSet
 from rulekit.version import __version__
 
 READERS = {"text": "read_text", "boolean": "read_truth", "date": "read_date", "datetime": "read_time"}
-NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 # No text of the user's goes into a docstring: it is only ever a literal or a comment.
 DOCSTRING = f'''"""Rules written by rulekit {__version__}. They need Python 3.11 or later, and nothing else.
@@ -170,12 +171,16 @@ def _reading(column: Column) -> str:
     return f"{READERS.get(cell.type, 'read_number')}({', '.join(arguments)})"
 
 
-def _typed_forms(column: Column) -> dict[str, str]:
-    """JSON may bring True for the category Yes, and 7 for 007. It counts where just one category reads so."""
-    origins: dict[str, list[str]] = {}
-    for category in map(str, column.categories or ()):
-        if (truth := read_truth(category)) is not None:
-            origins.setdefault(format_value(truth), []).append(category)
-        if NUMBER.fullmatch(category.strip()):
-            origins.setdefault(format_value(float(category)), []).append(category)
-    return {form: own[0] for form, own in origins.items() if len(own) == 1 and column.key(own[0]) != form}
+def _typed_forms(column: Column) -> dict[str, Value]:
+    """JSON may bring True for the category Yes, and 7 for 007. These are the ones that rulekit would match."""
+    categories, numbers = column.categories or (), []
+    for category in categories:
+        with suppress(ValueError):
+            numbers.append(float(str(category)))
+    forms = {}
+    for cells in ([False, True], numbers):
+        codes = conform_series(column, pd.Series(cells)).values.tolist() if cells else []
+        for form, code in zip(map(format_value, cells), codes, strict=True):
+            if 0 <= code < len(categories) and column.keys.get(column.key(form)) != code:
+                forms[form] = categories[code]
+    return forms
