@@ -1,6 +1,6 @@
 """Learning inside an engine: accuracy beside learning in memory, and time and memory on Parquet.
 
-python benchmarks/database.py [--only accuracy|parquet] [--sets SET ...] [--rows 5000000 50000000]
+python benchmarks/database.py [--only accuracy|parquet] [--sets SET ...] [--seeds 5] [--rows 5000000 50000000]
 """
 
 import argparse
@@ -80,7 +80,8 @@ def parquet(sizes):
     return table["peak GB"].max() < MAX_GB and ratio <= MAX_SLOWDOWN * sizes[-1] / sizes[0]
 
 
-def accuracy(names):
+def accuracy(names, seeds):
+    """One set of folds moves the gap by some tenths of a point, so it is a mean over several."""
     from sklearn.model_selection import StratifiedKFold
 
     warnings.simplefilter("ignore")
@@ -93,7 +94,8 @@ def accuracy(names):
         about, scores = suite[name], []
         frame = pd.read_csv(DATA / about["file"], keep_default_na=False, na_values=[""])
         target = about["target"]
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(frame, frame[target]):
+        draws = (StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(seeds))
+        for train, test in (fold for draw in draws for fold in draw.split(frame, frame[target])):
             connection.register("fold", pa.Table.from_pandas(frame.iloc[train], preserve_index=False))
             connection.execute("CREATE OR REPLACE TABLE learning AS SELECT * FROM fold")
             scores.append([])
@@ -115,11 +117,12 @@ def main(args=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["accuracy", "parquet"])
     parser.add_argument("--sets", nargs="+", default=["adult", "telco-churn"])
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--rows", nargs="+", type=int, default=[5_000_000, 50_000_000])
     args = parser.parse_args(args)
     met = True
     if args.only != "parquet":
-        met &= accuracy(args.sets)
+        met &= accuracy(args.sets, args.seeds)
     if args.only != "accuracy":
         met &= parquet(args.rows)
     print("The target is met." if met else "The target is missed.")

@@ -27,6 +27,7 @@ from pyspark.sql import SparkSession
 import rulekit
 
 HOST, WORKERS, MEMORY, START_SECONDS = "127.0.0.1", 2, "4g", 120
+TARGET = 2  # times MLlib's speed
 
 
 def start_cluster(stack, folder):
@@ -108,8 +109,8 @@ def main(args=None):
         table = spark.read.parquet(str(folder / "rows.parquet")).cache()
         print(f"{table.count():,} rows in {table.rdd.getNumPartitions()} partitions on {WORKERS} workers")
         speed = compare(table, args.depth, args.bins, args.runs)
-    print(f"rulekit is {speed:.2f} times as fast. The target is {'met' if speed >= 1 else 'missed'}.")
-    return 0 if speed >= 1 else 1
+    print(f"rulekit is {speed:.2f} times as fast. The target is {'met' if speed >= TARGET else 'missed'}.")
+    return 0 if speed >= TARGET else 1
 
 
 if __name__ == "__main__":

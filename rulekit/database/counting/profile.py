@@ -15,18 +15,20 @@ import pandas as pd
 from rulekit.data.conform import conform_series
 from rulekit.data.encode import EXACT_FLOATS, UnsupportedType, encode_series
 from rulekit.data.infer import MAX_CLASSES, make_table
-from rulekit.data.screen import is_key, may_identify, screen, screen_categories
+from rulekit.data.noted import noted, with_notation
+from rulekit.data.screen import is_key, may_identify, names_someone, screen, screen_categories
 from rulekit.data.spellings import PADDING
 from rulekit.database.connect.opening import OpenTable
 from rulekit.database.connect.table import SqlTable
 from rulekit.database.counting.bins import Slots, category_slots, number_slots
 from rulekit.database.counting.engines import Engine
-from rulekit.database.counting.fields import Field, value_type
+from rulekit.database.counting.fields import Field, stored_column
 from rulekit.database.counting.relation import Relation, sampling_rates
 from rulekit.database.counting.roles import Roles
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.export.sql import Operand
 from rulekit.model.columns import Carried, Column, Vector
+from rulekit.model.notation import Notation
 from rulekit.notices import Notice
 from rulekit.options import Options
 
@@ -52,8 +54,7 @@ class Profile:
 
     @cached_property
     def operands(self) -> dict[str, Operand]:
-        columns = (slots.column for slots in self.slots)
-        return {c.name: Operand(c, self.fields[c.name].alias, self.relation.engine.dialect) for c in columns}
+        return {slots.column.name: slots.operand for slots in self.slots}
 
 
 def _listed(given: Any) -> list[str]:
@@ -65,7 +66,7 @@ class Profiler:
         self, engine: Engine, opened: OpenTable, target: Any, options: Options, bounds: SqlTable
     ) -> None:
         self.engine, self.options, self.bounds = engine, options, bounds
-        self.types, self.padding = engine.database.column_types(opened.source), opened.padding
+        self.types, self.attrs = engine.database.column_types(opened.source), opened.attrs
         self.target = self._named("target", target)
         self.weights, self.frequency, group, time = (
             None if getattr(options, role) is None else self._named(role, getattr(options, role))
@@ -84,6 +85,7 @@ class Profiler:
                 )
         self.left_out: dict[str, Notice] = {}
         self.fields: dict[str, Field] = {}
+        notations = noted(self._frame({}))
         needed = {self.target, self.weights, self.frequency, *self.amounts, *self.carried}
         excluded = set(_listed(options.exclude))
         # An excluded identifier may still tell which rows belong together.
@@ -92,9 +94,8 @@ class Profiler:
         for at, (name, engine_type) in enumerate(self.types.items()):
             if name in excluded - self.untested:
                 continue
-            if kind := value_type(engine_type):
-                zoned = kind == "datetime" and engine_type.endswith("with time zone")
-                self.fields[name] = Field(engine, Column(name, kind, zoned=zoned), f"c{at}")
+            if stored := stored_column(name, engine_type, notations.get(name, Notation()).missing):
+                self.fields[name] = Field(engine, stored, f"c{at}")
             elif name in needed | self.wanted:
                 raise UnsupportedType(name, engine_type)
             elif name not in excluded:
@@ -114,7 +115,7 @@ class Profiler:
 
     def run(self) -> Profile:
         engine, roles = self.engine, Roles(self.relation, self.fields)
-        above = self.options.above
+        above, numbers = self.options.above, self.fields[self.target]
         amounts = {name: roles.number("amounts", name) for name in self.amounts}
         if above is not None:
             amounts[self.target] = roles.number("above", self.target)
@@ -142,21 +143,13 @@ class Profiler:
         known = {name: values for name, values in known.items() if name not in self.left_out}
         length = max([size + sampled * len(labels), *map(len, known.values())])
         classes = _joined(sample[self.target], np.resize(labels.to_numpy(object), length - size))
-        frame = pd.DataFrame(
-            {
-                name: self.fields[name].series(values)
-                for name, values in {**known, self.target: classes}.items()
-            }
-        ).reindex(columns=list(self.types))
-        if self.padding:
-            frame.attrs[PADDING] = self.padding
-            for name, padded in json.loads(self.padding).items():
-                frame[name] = frame[name].replace(padded)
+        known[self.target] = classes
+        frame = self._frame(known).reindex(columns=list(self.types))
         if above is not None:  # any numbers on the two sides will do
             frame[self.target] = np.where(
                 frame[self.target].fillna(False), np.nextafter(above, np.inf), above
             )
-        unused = [name for name in self.types if name != self.target and name not in known]
+        unused = [name for name in self.types if name not in known]
         given = {
             name: getattr(self.options, name)
             for name in ("categorical", "ordered", "special", "keep_spellings", "above")
@@ -165,16 +158,21 @@ class Profiler:
             frame,
             self.target,
             exclude=[*_listed(self.options.exclude), *unused],
-            include=[*_listed(self.options.include), *known],
+            include=[*_listed(self.options.include), *known.keys() - {self.target}],
             **given,
         )
 
-        slots = [self._slots(vector) for vector in (table.target, *table.features)]
+        slots = [self._slots(vector, known[vector.column.name]) for vector in (table.target, *table.features)]
         code = slots[0].sql
         if slots[0].codes[0, :-1].tolist() != list(range(len(slots[0]) - 1)):
             code = engine.element(slots[0].codes[0], code)
         column = table.target.column
-        codes = conform_series(replace(column, above=None), target.series(labels)).values
+        if above is None:
+            codes = conform_series(column, target.series(labels)).values
+        else:
+            codes = labels.to_numpy(np.int64)
+            notation = replace(column.notation, precision=numbers.stored.notation.precision)
+            column = replace(column, notation=notation)
         order = {
             name: at for at, name in enumerate([self.target, *(n for n in self.types if n != self.target)])
         }
@@ -200,11 +198,27 @@ class Profiler:
             Carried({name: partial(encoded, name) for name in aside if name in self.fields}),
         )
 
+    def _frame(self, fetched: Mapping[str, pd.Series]) -> pd.DataFrame:
+        """With the notations of the file that the table came from, if it did."""
+        frame = pd.DataFrame({name: self.fields[name].series(values) for name, values in fetched.items()})
+        frame.attrs.update(self.attrs)
+        for name, trimmed in json.loads(self.attrs.get(PADDING, "{}")).items():
+            if name in frame:  # as `read_table` would have it
+                frame[name] = frame[name].replace(trimmed)
+        return frame
+
     def _classes(self) -> tuple[pd.Series, np.ndarray, list[Notice]]:
         """The target's values and their rows. From here on, the relation has only rows with a class."""
         field = self.fields[self.target]
         labels, rows, relation = self.relation.census(field.scalar(), MAX_LABELS + 1)
         missing = labels.isna().to_numpy()
+        classed = f"{field.alias} IS NOT NULL"
+        if field.stored.type == "text" and not missing.all():
+            texts = encode_series(self.target, field.series(labels))
+            read = with_notation(texts, field.stored.notation, self.options.keep_spellings)
+            if read.missing is not None and len(blanks := labels[read.missing & ~missing]):
+                classed += f" AND {field.alias} NOT IN ({', '.join(map(self.engine.literal, blanks))})"
+                missing = read.missing
         if not len(labels):
             raise DataError("The table has no rows. Give a table or query with at least one row.")
         if missing.all():
@@ -216,7 +230,7 @@ class Profiler:
                 f"The target {self.target!r} is not a set of classes: it has more than {MAX_LABELS:,} "
                 "distinct values. Group them into a few, such as low and high, or choose another column."
             )
-        self.relation = relation.where(f"{field.alias} IS NOT NULL")
+        self.relation = relation.where(classed)
         notices = (
             [Notice("no_class", self.target, {"rows": int(rows[missing].sum())})] if missing.any() else []
         )
@@ -281,7 +295,7 @@ class Profiler:
 
             span = int(known.max()) - int(known.min()) + 1
             # Whatever repeats this often in a sample is no key, and counting its values would take a scan.
-            rare = known.nunique() > len(known) / 5
+            rare = names_someone(name) or known.nunique() > len(known) / 5
             reason = "identifier" if rare and is_key(name, filled, span, distinct) else None
         elif filled is not None and reason and not too_many:
             found = self.engine.frame(
@@ -293,11 +307,11 @@ class Profiler:
                 Notice(reason, name) if reason else Notice("many_categories", name, {"limit": limit})
             )
 
-    def _slots(self, vector: Vector) -> Slots:
+    def _slots(self, vector: Vector, cells: pd.Series) -> Slots:
         field = self.fields[vector.column.name]
         if vector.column.categories is None:
             return number_slots(field, vector, self.bounds.cut_points)
-        return category_slots(field, vector.column)
+        return category_slots(field, vector.column, cells)
 
 
 def _joined(values: pd.Series, more: np.ndarray) -> pd.Series:

@@ -30,7 +30,8 @@ class Roles:
 
     def exceeding(self, name: str, above: float) -> Field:
         """A numeric target as the classes false and true."""
-        test = f"{self.number('above', name)} > {self.engine.literal(float(above))}"
+        bound = self.fields[name].bounds(np.array([float(above)])).item()
+        test = f"{self.number('above', name)} > {self.engine.literal(bound)}"
         self.relation = self.relation.adding("exceeds", test)
         return Field(self.engine, Column(name, "boolean"), "exceeds")
 

@@ -117,7 +117,7 @@ class EngineSource:
         return tuple(figures)
 
     def _sample(self, class_rows: np.ndarray) -> tuple[Encoded, dict[str, Vector]]:
-        profile, group, groups = self.data.profile, getattr(self.relation, "group", None), None
+        profile, group, groups = self.data.profile, self.relation.group, None
         if self.relation is profile.relation:
             vectors, rates = profile.sample, profile.rates
             classes, weights = vectors[self.target.name].values, 1 / rates
@@ -230,12 +230,13 @@ class EngineSource:
             counts[above[at]] += counts[firsts[at] : firsts[at + 1]].sum(0)
         return counts
 
-    def count_rules(self, rules: Sequence[Rule], detail: bool = True, exclusive: bool = False) -> RuleCounts:
+    @cached_property
+    def _rule_counter(self) -> RuleCounter:
         profile = self.data.profile
-        counter = RuleCounter(
-            self.data.relation, self.target, profile.operands, profile.weight, profile.amounts
-        )
-        counts = counter.count(rules, detail, exclusive)
+        return RuleCounter(self.data.relation, self.target, profile.operands, profile.weight, profile.amounts)
+
+    def count_rules(self, rules: Sequence[Rule], detail: bool = True, exclusive: bool = False) -> RuleCounts:
+        counts = self._rule_counter.count(rules, detail, exclusive)
         if (counts.rows.sum(0) != self.totals).any():
             raise changed()
         return counts

@@ -1,6 +1,6 @@
 """Learning inside an engine gives what learning in memory gives."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -111,14 +111,17 @@ def test_rules_tree_and_evidence_equal_those_in_memory(engine, options):
 
 
 def count_table(rows):
-    frame = synthetic(rows).drop(columns=["id", "seen"])
-    return frame.assign(n=np.random.default_rng(0).integers(0, 6, rows), spend=frame.spend.round())
+    frame = synthetic(rows).drop(columns=["id", "seen"]).dropna(subset=["risk", "age"])
+    return frame.assign(n=np.random.default_rng(0).integers(0, 6, len(frame)), spend=frame.spend.round())
 
 
 ROLES = {
     "frequency": ("risk", {"frequency": "n", "amounts": ["spend", "age"]}),
     "fractions": ("risk", {"frequency": "weight", "weights": "zone", "style": "leaves", "max_depth": 3}),
-    "above": ("spend", {"above": 20, "frequency": "n", "amounts": ["age"]}),
+    "above": (
+        "age",
+        {"above": 45, "frequency": "n", "amounts": ["spend"], "style": "leaves", "max_depth": 3},
+    ),
 }
 
 
@@ -156,7 +159,7 @@ def test_spark_goes_on_uncached_where_it_may_not_cache(engine, monkeypatch):
 
     monkeypatch.setattr(type(engine.connection.range(1)), "persist", refuse)
     target, options = ROLES["above"]
-    assert_same(*learn_both(engine, count_table(200), target, max_depth=2, **options))
+    assert_same(*learn_both(engine, count_table(200), target, **options))
 
 
 @on("spark")
@@ -180,7 +183,8 @@ def test_public_data_gives_the_same(engine, name, algorithm):
 @pytest.mark.parametrize("algorithm", ["grouped", "c45"])
 def test_a_pruned_tree_is_the_same_when_the_table_exceeds_the_sample(engine, algorithm):
     options = {"algorithm": algorithm, "style": "leaves", "max_depth": 5, **DESCRIBED}
-    assert_same(*learn_both(engine, synthetic(900), "risk", {"sample_rows": 200}, **options))
+    both = learn_both(engine, synthetic(900), "risk", {"sample_rows": 200}, **options)
+    assert_same(*(replace(rules, distributions=()) for rules in both))  # those are the sample's
 
 
 def measurements(rows, seed=0):

@@ -13,9 +13,11 @@ from rulekit.options import Options
 pytest_plugins = ["engines"]
 
 
+@pytest.mark.parametrize("few_tests", [0, 30])
 @pytest.mark.parametrize("style", ["compact", "leaves"])
 @pytest.mark.parametrize("engine", ["duckdb", "postgres"], indirect=True)
-def test_counts_at_thresholds_that_are_no_bins_edge(engine, style, monkeypatch):
+def test_counts_at_thresholds_that_are_no_bins_edge(engine, style, few_tests, monkeypatch):
+    monkeypatch.setattr(counting, "FEW_TESTS", few_tests)
     monkeypatch.setattr(counting, "RULES_PER_QUERY", 7)
     monkeypatch.setattr(counting, "RULES_PER_WORD", 3)
     frame = mixed(2, rows=500, n_classes=3, blank=0.1).assign(w=np.random.default_rng(0).random(500))
