@@ -5,7 +5,7 @@ formulas saw. The two differ only with row weights, class weights, costs or frac
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -89,10 +89,14 @@ class Split:
     empty: tuple[Value, ...] = ()  # a branch per value: those with no rows here, which join a sibling
     origin: SplitOrigin = "best"
     binned: bool = False  # only quantile cut points were tried
+    _counts: tuple[int, ...] = field(default=(), init=False, repr=False, compare=False)
 
     @property
     def counts(self) -> tuple[int, ...]:
-        return tuple(map(sum, zip(*(branch.counts for branch in self.branches), strict=True)))
+        if not self._counts:  # summed once, since every leaf rule below a split asks
+            by_class = zip(*(branch.counts for branch in self.branches), strict=True)
+            object.__setattr__(self, "_counts", tuple(map(sum, by_class)))
+        return self._counts
 
     @property
     def rows(self) -> int:

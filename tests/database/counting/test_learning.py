@@ -66,7 +66,7 @@ def assert_same(ours, theirs, where="rules"):
     """Equal in every field, except that fractions summed in another order may differ in their last digits."""
     if is_dataclass(ours):
         for field in fields(ours):
-            if field.name != "split":  # the tree holds each split once
+            if field.compare and field.name != "split":  # the tree holds each split once
                 assert_same(getattr(ours, field.name), getattr(theirs, field.name), f"{where}.{field.name}")
     elif isinstance(ours, float):
         assert abs(ours - theirs) < 1e-7 or ours == theirs, where

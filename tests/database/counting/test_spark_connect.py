@@ -41,7 +41,12 @@ def test_the_rules_are_those_learned_in_memory(tmp_path):
     frame.to_pickle(tmp_path / "rows")
     environment = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     done = subprocess.run(
-        [sys.executable, "-c", LEARN], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
+        [sys.executable, "-c", LEARN],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
     assert done.returncode == 0, done.stderr[-3000:]
     ours, theirs = rulekit.load(tmp_path / "rules.yaml"), rulekit.learn(frame, "y", max_depth=3)
