@@ -33,9 +33,11 @@ def leaks(tree: Nodes, rows: Encoded) -> Iterator[Notice]:
     if len(rows) < MIN_ROWS or not len(tree.splits):
         return
     strong = STRONG_GAIN * min(1.0, entropy(tree.weights[0].tolist()))
+    shares = tree.weights[0][tree.weights[0] > 0] / tree.weights[0].sum()
+    least = MARKED_SHARE / 2 * float((-shares * np.log2(shares)).min())  # less than any mark would gain
     gains: dict[str, float] = {}
     for split in (tree.splits[0], *tree.rivals[0]):
-        if (gain := split["gain"] - split["penalty"]) > 0:
+        if (gain := split["gain"] - split["penalty"]) > least:
             name = rows.features[split["feature"]].column.name
             gains[name] = max(gain, gains.get(name, 0))
     for name, gain in gains.items():

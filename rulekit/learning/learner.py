@@ -50,9 +50,11 @@ def learn_from(data: Data, options: Options, progress: Progress, count_test: Cou
         notices.append(data.together.notice)
     is_divided_here = rules.validation and options.test is None and not isinstance(options.cv, list)
     if data.together and rules.validation and is_divided_here:
-        validation = replace(
-            rules.validation, together=data.together.column, design_effect=class_design_effect(source.rows)
-        )
+        effect = class_design_effect(source.rows)
+        if plan and plan.cuts and data.together.column is not None:
+            # Only the latest rows of each group were scored.
+            effect = max(round(effect * rules.validation.rows / len(data), 3), 1.0)
+        validation = replace(rules.validation, together=data.together.column, design_effect=effect)
         rules = replace(rules, validation=validation)
     if data.periods is not None:
         rules = replace(rules, periods=_by_period(rules, data))

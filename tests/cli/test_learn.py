@@ -29,9 +29,9 @@ def test_the_sql_equals_predict_on_real_data(cli, tmp_path, name, target):
     expected = rules.predict(frame).tolist()
     assert len(set(expected)) > 1
     embedded = duckdb.connect()
-    embedded.register(name.replace("-", "_"), frame)
+    embedded.register(name.replace("-", "_"), frame.assign(line=range(len(frame))))
     written = (tmp_path / "rules.sql").read_text()
-    assert embedded.execute(written).df()["prediction"].tolist() == expected
+    assert embedded.execute(written).df().sort_values("line")["prediction"].tolist() == expected
     lite = sqlite3.connect(":memory:")
     frame.to_sql("rows", lite)
     case = cli("sql", tmp_path / "rules.yaml", "--dialect", "sqlite").out

@@ -78,7 +78,7 @@ def periods_of(column: Column, values: np.ndarray, rows: np.ndarray) -> Periods:
     """`values` ascend, on the scale of a Vector, and each has so many `rows`. Times may be taken an hour at a time."""
     _check_order(column)
     if column.categories is None and column.type in ("date", "datetime"):
-        firsts, labels = _calendar(values.astype("M8[D]" if column.type == "date" else "M8[us]"))
+        firsts, labels = _calendar(values.astype("M8[D]" if column.type == "date" else "M8[us]"), rows)
     else:
         shown = np.arange(len(values))
         if len(values) > MAX_PERIODS:
@@ -90,7 +90,7 @@ def periods_of(column: Column, values: np.ndarray, rows: np.ndarray) -> Periods:
     return Periods(column.name, tuple(labels), values[firsts], np.add.reduceat(rows, firsts))
 
 
-def _calendar(times: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _calendar(times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Where each period starts among the times, and its label. Periods are months, unless too many or too few."""
     unit = _MONTH
     for longer in _LONGER:
@@ -98,7 +98,15 @@ def _calendar(times: np.ndarray) -> tuple[np.ndarray, list[str]]:
             unit = longer
     if unit is _MONTH:
         for shorter in _SHORTER:
-            if len(np.unique(unit.floor(times))) < min(MIN_PERIODS, len(times)):
+            starts = unit.floor(times)
+            too_few = len(np.unique(starts)) < min(MIN_PERIODS, len(times))
+            # Validation needs most of the rows to lie before the last period.
+            top_heavy = rows[starts == starts[-1]].sum() > rows.sum() / 2
+            if too_few or (
+                top_heavy
+                and np.ptp(times[starts == starts[-1]])
+                and len(np.unique(shorter.floor(times))) <= MAX_PERIODS
+            ):
                 unit = shorter
     starts, firsts = np.unique(unit.floor(times), return_index=True)
     return firsts, [unit.label(start) for start in starts.astype("M8[us]").tolist()]

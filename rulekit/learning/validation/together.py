@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.data.screen import ENOUGH_ROWS, named_like_catalogue, named_like_id, names_someone
-from rulekit.learning.validation.draws import cell_bits, mixed, value_hashes
+from rulekit.learning.validation.draws import MIXER, cell_bits, mixed, value_hashes
 from rulekit.model.columns import Vector
 from rulekit.notices import Notice
 from rulekit.options import Options
@@ -193,16 +193,19 @@ def _hidden_identifier(
 
 def _some_groups(key: Vector) -> tuple[np.ndarray, np.ndarray] | None:
     """All the rows of some of a column's values, and the rank of each one's value. None if those hardly repeat."""
-    picked = _named(key, None)
     order_by = key.values if key.column.categories is None else value_hashes(key)
-    if len(picked) > LOOKED_AT:
-        hashes = value_hashes(key) if key.column.categories is None else order_by
-        picked &= hashes < np.uint64(2**64 * LOOKED_AT // len(picked))
+    if len(order_by) > LOOKED_AT:
+        hashes = cell_bits(key) * MIXER if key.column.categories is None else order_by
+        picked = np.flatnonzero(hashes < np.uint64(2**64 * LOOKED_AT // len(order_by)))
+    else:
+        picked = np.arange(len(order_by))
+    if key.missing is not None:
+        picked = picked[~key.missing[picked]]
     ordered = np.sort(order_by[picked])
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
     if distinct < MIN_GROUPS or len(ordered) < MIN_ROWS_PER_VALUE * distinct:
         return None
-    return np.flatnonzero(picked), np.unique(order_by[picked], return_inverse=True)[1]
+    return picked, np.unique(order_by[picked], return_inverse=True)[1]
 
 
 def _fixed(groups: np.ndarray, others: Iterator[Vector]) -> Iterator[Vector]:

@@ -59,7 +59,7 @@ def test_each_fold_learns_from_all_that_came_before_it():
 
 def test_a_customer_is_not_scored_by_rules_from_their_own_past():
     learned = [rulekit.learn(customers(seed), "y", time="month", algorithm="id3") for seed in range(3)]
-    assert {rules.validation.rows for rules in learned} == {300}
+    assert {(rules.validation.rows, rules.validation.design_effect) for rules in learned} == {(300, 2)}
     assert np.mean([rules.validation.accuracy for rules in learned]) < 0.56
 
 
@@ -99,3 +99,12 @@ def test_too_few_periods():
         rulekit.learn(FRAME.assign(day=5), "y", time="day")
     with pytest.raises(rulekit.RulekitError, match="Ask for fewer folds"):
         rulekit.learn(FRAME, "y", time="day", cv=10)
+
+
+def test_a_last_month_with_most_of_the_rows_is_divided():
+    days = np.random.default_rng(0).exponential(25, len(FRAME)).clip(0, 150).astype(int)
+    rules = rulekit.learn(
+        FRAME.assign(day=pd.Timestamp("2024-06-30") - pd.to_timedelta(days, "D")), "y", time="day"
+    )
+    assert labels(rules)[-1] == "2024-W26"
+    assert rules.validation.rows / len(FRAME) == pytest.approx(0.2, abs=0.06)
