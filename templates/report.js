@@ -114,7 +114,8 @@
     chooser.value = way?.id ?? "";
     const status = one("#lit-status");
     status.replaceChildren();
-    if (!way) return;
+    const row = way && document.getElementById(way.id.replace("way", "rule"));
+    if (!row) return;
     const leaf = document.getElementById(way.dataset.leaf || "-");
     const cards = way.dataset.splits.split(" ").map((id) => tree.querySelector(`a.card[href="#split-${id}"]`));
     const nodes = leaf ? [leaf, ...above(leaf)] : cards.filter(Boolean).map((card) => card.closest("li"));
@@ -122,7 +123,6 @@
       node.classList.add("cited", ...(leaf ? ["path"] : []));
       unfoldTo(node);
     }
-    const row = document.getElementById(way.id.replace("way", "rule"));
     status.append(row.querySelector(".id").cloneNode(true));
     row.querySelectorAll(".when > div").forEach((clause, at) =>
       status.append(at ? ` ${clause.firstChild.textContent.toLowerCase()} ` : " ", ...clause.querySelector("p").cloneNode(true).childNodes));

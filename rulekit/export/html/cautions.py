@@ -65,7 +65,9 @@ def _doubts(context: Context) -> Iterator[Markup]:
         elif key := _no_better(context, sample):
             yield words(f"caution.{key}")
     if unseen := _held_out(context):
-        yield from named("weaker_unseen", [at for at in everyone if _weaker(context, unseen, at)])
+        yield from named(
+            "weaker_unseen", [at for at in range(len(ruleset.all_rules)) if _weaker(context, unseen, at)]
+        )
     yield from named("fragile", [at for at in everyone if ruleset.rules[at].fragile])
     yield from named("tiny", [at for at in everyone if _tiny(context, at)])
 

@@ -26,6 +26,7 @@ class Chart:
     y_ticks: list[tuple[float, str]] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     mark: tuple[float, float, str] | None = None
+    pointer: Point | None = None  # a dot that the page's script moves
 
     def x(self, value: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * _position(value, self.x_range), 1)

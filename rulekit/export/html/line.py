@@ -66,6 +66,8 @@ def view(context: Context) -> dict[str, Any] | None:
         )
     now = _now(context, order, positive)
     named = groups.choose(context)
+    chosen = now or (len(named.positions) if named else 1)
+    chart.pointer = steps[chosen].point
     intro = "line.intro" if context.ranks else "line.intro_sorted"
     return {
         "intro": words(intro, source=context.rows_of(sample), outcome=context.classes.names[positive]),
@@ -73,7 +75,7 @@ def view(context: Context) -> dict[str, Any] | None:
         "steps": steps,
         "sums": list(sums),
         "now": now,
-        "chosen": now or (len(named.positions) if named else 1),
+        "chosen": chosen,
         "chart": chart,
     }
 

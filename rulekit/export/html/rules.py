@@ -73,13 +73,15 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
     """`checked` has the marks that new rows have put on rules, by position."""
     ruleset, words, classes = context.ruleset, context.words, context.classes
     main, heads = context.samples.counted, _labelled(list(_headings(context)))
+    # Leaf rules, and lists from older rule files, have no gains but those of their splits.
+    of_splits = not any(condition.division for rule in ruleset.rules for condition in rule.conditions)
     texts: dict[Any, Markup] = {}  # leaf rules repeat their conditions many times over
 
     def clause(group: tuple[Condition, ...], at: int) -> Clause:
         key = tuple((condition.key, condition.limit) for condition in group)
         if key not in texts:
             texts[key] = words.clause(group, ruleset.by_name[group[0].column])
-        return Clause(texts[key], [_evidence(condition, at) for condition in group])
+        return Clause(texts[key], [_evidence(condition, at, of_splits) for condition in group])
 
     last, rows = len(ruleset.rules), []
     for at in [*range(last)[:limit], last]:
@@ -112,7 +114,7 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
         "overall": main.overall(classes.positive) if main and classes.positive is not None else None,
         "rate_first": context.ranks,
         "measured": any(cited for row in rows for each in row.clauses for cited in each.evidence),
-        "of_splits": any(c.division is None for rule in ruleset.rules for c in rule.conditions if c.evidence),
+        "of_splits": of_splits,
         "gain_source": context.rows_of(context.samples.own),
         "linked": context.linked,
         "first_page": FIRST_PAGE,
@@ -121,8 +123,8 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
     }
 
 
-def _evidence(condition: Condition, at: int) -> Evidence | None:
-    split, own = condition.split, condition.evidence
+def _evidence(condition: Condition, at: int, of_splits: bool) -> Evidence | None:
+    split, own = condition.split, condition.split if of_splits else condition.division
     number, card = (split.id, f"split-{split.id}") if split else (None, "")
     if own is None:
         return Evidence(card, number, None, None, "") if split else None
@@ -149,6 +151,9 @@ def _headings(context: Context) -> Iterator[Heading]:
     if main:
         rate = words("rules.confidence") if name is None else words("rules.rate", outcome=name)
         yield Heading(rate, source(main), _rates(context, main))
+        if any(figures and figures.weights for figures in main.figures):
+            by_weight = words("rules.by_weight", weight=words.weight(context.ruleset.options))
+            yield Heading(by_weight, source(main), _weighted_rates(context, main))
         if samples.own is not main and any(samples.own.figures):
             yield Heading(words("rules.before"), source(samples.own), _rates(context, samples.own))
         if main.kind == "learning" and any(figures and figures.estimate for figures in main.figures):
@@ -177,6 +182,17 @@ def _rates(context: Context, sample: Sample) -> Callable[[int], Cell]:
         return Cell(
             rate.share, percent(rate.share), context.words.text("common.of", count=rate.hits, rows=rate.rows)
         )
+
+    return cell
+
+
+def _weighted_rates(context: Context, sample: Sample) -> Callable[[int], Cell]:
+    def cell(at: int) -> Cell:
+        figures = sample.figures[at]
+        if figures is None or not figures.weights or not any(figures.weights):
+            return NO_FIGURE
+        share = figures.weights[context.watched(at)] / sum(figures.weights)
+        return Cell(share, percent(share))
 
     return cell
 

@@ -81,8 +81,8 @@ class Reader:
 
     def check(self):
         source = rf"the {NUMBER} (learning|test|new|recounted) rows"
-        if said := self.take(rf"\S+ is “([^”]*)” for {SHARE} of {source}\."):
-            outcome, overall, *which = said
+        if said := self.take(rf"Among {source}, \S+ is “([^”]*)” for {SHARE}\."):
+            *which, outcome, overall = said
             assert overall == percent(self.is_class(rows := self.named(*which), outcome).mean())
         else:
             outcome, rows = None, self.named(*self.take(f"among {source}:"))
@@ -215,7 +215,9 @@ def test_balanced_classes_are_answered_with_what_is_caught_and_flagged():
 
 def test_a_budget_in_weight_is_shown_in_weight():
     rows = steps(100, 20).assign(loan=lambda rows: np.where(rows["x"] == 9, 1.0, 3.0))
-    said = opening(rulekit.learn(rows, "y", budget=0.1, weights="loan").to_html())
+    page = rulekit.learn(rows, "y", budget=0.1, weights="loan").to_html()
+    said = opening(page)
+    assert "By loan" in text(page, "rules") and "Flagged loan" in text(page, "line")
     assert "By loan, the rules flag 10.0% of the 800 learning rows and catch 62.5% of “bad”" in said
 
 

@@ -406,3 +406,11 @@ def test_thresholds_are_on_the_scale_that_their_column_is_written_in():
     rule = Rule("R1", (Condition("rate", ">", 0.075), Condition("mass", "<=", 20.0)), "b")
     assert "rate is above 7.5% " in (said := text(written([rule], columns).to_html(), "rules"))
     assert "mass is at most 20 kg" in said
+
+
+def test_an_older_rule_file_shows_the_gains_of_its_splits_and_says_so():
+    rules = rulekit.load(ROOT / "tests/fixtures/format_1_compact.yaml")
+    page, split = rules.to_html(), rules.rules[0].conditions[0].split
+    assert f"{bits(split.gain)} {bits(split.gain_ratio)}" in rule_rows(page)[0]
+    assert "are those of the condition’s split" in text(page, "rules")
+    assert "have not been counted one by one" in text(page, "ways")

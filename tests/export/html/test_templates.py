@@ -16,8 +16,9 @@ from pages import (
     text,
     textbook,
 )
-from shared import ROOT
+from shared import EXAMPLES, ROOT
 
+import rulekit
 from rulekit.analysis.findings import ORDER
 from rulekit.errors import ExportError, OptionError
 from rulekit.export.html.templates import BUILT_IN
@@ -123,6 +124,18 @@ def test_a_folder_overrides_single_partials_styles_and_phrases(tmp_path):
     assert "Made with rulekit" not in page
     assert "Les règles" in textbook().to_html(templates=tmp_path, lang="fr")
     assert "Risk team" not in textbook().to_html()
+
+
+def test_every_documented_template_can_be_replaced(tmp_path):
+    manual = (ROOT / "docs/report.md").read_text("utf-8")
+    names = re.findall(r"`(\w+\.html)`", manual[manual.index("| File | Part |") :])
+    older = "header finding footer rules tree splits case quality about rule_table split report"
+    assert {f"{name}.html" for name in older.split()} <= set(names)
+    checked = textbook().evaluate(rulekit.read_table(EXAMPLES / "allelectronics.csv"), by="student")
+    for name in names:
+        (folder := tmp_path / name).mkdir()
+        (folder / name).write_text("Ours: {{ ruleset.rules | length }}")
+        assert "Ours: 5" in textbook().to_html(templates=folder, data=checked), name
 
 
 @pytest.mark.parametrize(
