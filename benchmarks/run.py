@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["ranking", "accuracy", "validation", "speed", "sql_cost", "database", "database_spark"]
+NAMES = ["ranking", "accuracy", "validation", "monitoring", "speed", "sql_cost", "database", "database_spark"]
 
 if __name__ == "__main__":
     failed = False

@@ -273,7 +273,7 @@ class RatedLearner:
     def _estimates(self, listed: Sequence[Tests]) -> np.ndarray:
         """Each class's share among new rows, for each rule and the default."""
         problem, counts, first = self.problem, self._count(listed), len(self.kept)
-        taught = problem is not None and not problem.is_small
+        taught = problem is not None and not problem.sample.is_small
         chosen = [0] * first + [0 if taught else len(tests) for tests in listed]
         plain = estimates.plain_shares(counts)[:, self.positive]
         shares = estimates.shrunk_shares(counts, chosen)

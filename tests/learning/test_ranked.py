@@ -212,3 +212,15 @@ def test_a_lookup_among_many_categories_is_found():
     frame = pd.DataFrame({"product": [f"p{n}" for n in product], "y": (rng.random(800) < 0.3)[product]})
     rules = rulekit.learn(frame[:5000], "y", include=["product"])
     assert rules.training.accuracy > 0.99
+
+
+def test_a_category_of_one_or_two_rows_is_never_named():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        town = np.append(rng.choice(["York", "Leeds", "Hull"], 860), [f"hamlet {n // 2}" for n in range(40)])
+        frame = pd.DataFrame({"town": town, "y": rng.random(900) < np.where(town == "York", 0.9, 0.1)})
+        for options in ({}, {"budget": 0.35}):
+            rules = rulekit.learn(frame, "y", **options).rules
+            assert rules and not any(
+                "hamlet" in value for rule in rules for c in rule.conditions for value in c.values
+            )

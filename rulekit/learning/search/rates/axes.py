@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from math import log2
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulekit.learning.search.rates.sample import Sample
 from rulekit.learning.search.rounding import DAY
+from rulekit.model.information import entropy
 from rulekit.tree.counts import MISSING, SPECIAL
 from rulekit.tree.features import Feature
 from rulekit.tree.jit import inner, record
@@ -19,8 +21,13 @@ QUANTILES = np.array([0.015, 0.03, *np.arange(1, 16) / 16, 0.97, 0.985])  # rare
 TREE_CUTS = 10  # the strongest of the tree's cuts of a number are edges too, since they may be sharp
 MANY_CATEGORIES = 64
 FOLDS = 5
+RARE_ROWS, RARE_SHARE = 10, 0.25
+RARE_BITS = 8.0  # a rare category whose rate is this much of a surprise still has a bin of its own
 ODDS_RATIOS = 1.5 ** np.arange(10)  # edges for their rates, so that a few high ones can stand apart
-SPECIAL_BIN, MISSING_BIN = -2, -1  # the last two of every axis
+SPECIAL_BIN, MISSING_BIN = (
+    -2,
+    -1,
+)  # the last two of every axis; the first holds special codes or rare categories
 
 
 class Order(IntEnum):
@@ -48,6 +55,10 @@ class Axis:
     @cached_property
     def has_missing(self) -> bool:
         return bool(self.bins.max() == self.size + MISSING_BIN)
+
+    @cached_property
+    def has_rare(self) -> bool:
+        return self.bin_of is not None and bool((self.bin_of == self.size + SPECIAL_BIN).any())
 
     def branches(self, tree: Nodes, splits: np.ndarray) -> np.ndarray:
         """The branch that each of these splits of its feature gives to each bin."""
@@ -126,14 +137,31 @@ def axis_of(sample: Sample, tree: Nodes, number: int, splits: np.ndarray, order:
         return _numbers(sample, number, own["cut"][own["kind"] == Kind.CUT][:TREE_CUTS], order, step)
     if feature.n_values > MANY_CATEGORIES and not feature.is_ordered:
         return _scored(sample, number)
-    size = feature.n_values + 2
-    bins = np.minimum(sample.codes(number), size - 1)
+    size, bin_of = feature.n_values + 2, np.arange(feature.n_values)
+    codes = np.minimum(sample.codes(number), feature.n_values)
     if not feature.is_ordered:
         if feature.column.type != "boolean" or order == Order.BOTH:
             order = Order.NONE
         elif feature.column.categories == (True, False):
             order = Order.DOWN if order == Order.UP else Order.UP
-    return Axis(number, feature, order, bins, size, bin_of=np.arange(feature.n_values))
+    if order == Order.NONE and feature.n_values > 2 and not feature.of_special and not sample.is_small:
+        bin_of[_rare(sample, codes, feature.n_values)] = size + SPECIAL_BIN
+    return Axis(number, feature, order, np.append(bin_of, size + MISSING_BIN)[codes], size, bin_of=bin_of)
+
+
+def _rare(sample: Sample, codes: np.ndarray, n_values: int) -> np.ndarray:
+    """The categories that share one bin, since their own few rows say too little. Most rows must have others."""
+    rows = np.bincount(codes, minlength=n_values)[:n_values]
+    rare = (rows > 0) & (rows < RARE_ROWS)
+    if not rare.any() or rows[rare].sum() > RARE_SHARE * len(codes):
+        return np.zeros(n_values, bool)
+    hits = np.bincount(codes, sample.positive, n_values)[:n_values]
+    share = np.count_nonzero(sample.positive) / len(codes)
+    for code in np.flatnonzero(rare).tolist():
+        sides = (hits[code], rows[code] - hits[code])
+        bits = -sides[0] * log2(share) - sides[1] * log2(1 - share) - rows[code] * entropy(sides)
+        rare[code] = bits < log2(n_values) + RARE_BITS
+    return rare
 
 
 def _numbers(sample: Sample, number: int, cuts: np.ndarray, order: Order, step: Any) -> Axis:

@@ -22,7 +22,7 @@ LIVE_PATHS = 6  # of the tree's paths, the best few are weighed again after each
 PATIENCE = 0.5  # a growing rule may be this many prices worse than its best so far
 STALE = 0.2  # a rule whose worth has changed by this part is scanned again
 OLD_COST = 0.1  # times its conditions: a rule to start from stays unless it adds next to nothing
-CHANGE_COST = 2.5  # in conditions, on any other rule when there are some to start from
+CHANGE_COST = 1.5  # in conditions, on any other rule when there are some to start from
 
 
 class Offer(NamedTuple):

@@ -39,6 +39,7 @@ class Objective(NamedTuple):
     credit: float = 0.0  # the positives that a unit of unspent budget is worth
     charge: float = inf  # the same for a unit over the budget
     precision: float = 0.0  # the least that a policy's rule is expected to have
+    clarity: float = 0.0  # by how many standard errors its real rate must pass that of the unflagged rows
     curve: np.ndarray = _curve()
 
 
@@ -92,6 +93,10 @@ def best_place(
         if matched[REST, ROWS] < objective.min_rows or expected < objective.precision * weight:
             return inf, NOWHERE
         if totals[REST, ROWS] - matched[REST, ROWS] < EMPTY:
+            return inf, NOWHERE
+        usual = totals[REST, POSITIVE] / totals[REST, WEIGHT]
+        spread = sqrt(max(weight * usual * (1 - usual) * (1 - weight / totals[REST, WEIGHT]), 0.0))
+        if matched[REST, POSITIVE] - usual * weight <= objective.clarity * spread + SLACK:
             return inf, NOWHERE
         return _missed(objective, totals[FLAGGED, WEIGHT] + weight, totals[FLAGGED, EXPECTED] + expected), 0
 

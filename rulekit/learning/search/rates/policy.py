@@ -11,7 +11,8 @@ from rulekit.learning.search.rates.polish import polish
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem
 
-PRICE = 0.2  # of a condition, times the standard deviation of the positives among the flagged rows
+PRICE = 0.15  # of a condition, times the standard deviation of the positives among the flagged rows
+CLARITY = 3.0  # a rule must flag rows whose real rate is this many standard errors above that of the rest
 LEAST_SHARE = 1 / 200  # of the catch
 
 # A firm budget would stop every move that shrinks one rule to make room for another. So the search first trades
@@ -34,7 +35,7 @@ def best_policy(problem: Problem, budget: float, precision: float, old: Sequence
     rest = float(weights[worthwhile:] @ chances[worthwhile:] / max(weights[worthwhile:].sum(), 1e-9))
     # Unspent budget is worth what rows drawn by lot would catch. Without a budget, only precision holds a rule back.
     credit = min(max(rest, precision / 2), sample.rate + precision)
-    firm = Objective(True, price, problem.controls.min_rows, budget, credit, inf, precision)
+    firm = Objective(True, price, problem.controls.min_rows, budget, credit, inf, precision, CLARITY)
     margin = max(float(chances[worthwhile - 1]), sample.rate)
 
     searches = []
@@ -48,7 +49,7 @@ def best_policy(problem: Problem, budget: float, precision: float, old: Sequence
         searches.append(search)
     best = min(searches, key=lambda search: round(search.total, 6))
     if not best.rules:  # the user asked whom to flag, so any rule that fits is better than none
-        _settle(best, firm._replace(price=price / 8))
+        _settle(best, firm._replace(price=price / 8, clarity=0.0))
     polish(best)
     return best
 

@@ -45,9 +45,8 @@ def polish(search: Search) -> None:
                 used[column.name].add(column.to_scalar(value))
                 predicate = replace(predicate, threshold=value)
             elif predicate.values and axis.order == Order.NONE and not axis.feature.of_special:
-                predicate = _shortest(
-                    predicate, search.problem.sample.vector(column.name).take(search.pool.rows(stem))
-                )
+                vector = search.problem.sample.vector(column.name).take(search.pool.rows(stem))
+                predicate = _shortest(predicate, vector, axis.has_rare)
             else:
                 continue
             polished = tuple(sorted({*stem, search.pool.changed(number, predicate)}))
@@ -57,7 +56,7 @@ def polish(search: Search) -> None:
             search.adopt([polished if other == rule else other for other in search.rules])
 
 
-def _shortest(test: Predicate, vector: Vector) -> Predicate:
+def _shortest(test: Predicate, vector: Vector, same_op: bool) -> Predicate:
     """The test in the fewest categories that divide these rows as it does. A tie goes to `in`."""
     categories = vector.column.categories or ()
     present = [categories[code] for code in np.unique(vector.values[vector.values >= 0]).tolist()]
@@ -65,7 +64,8 @@ def _shortest(test: Predicate, vector: Vector) -> Predicate:
     failing = tuple(value for value in present if value not in passing)
     if not passing or not failing:
         return test
-    if len(failing) < len(passing) and len(failing) < len(categories) / 2:
+    shorter = len(failing) < min(len(passing), len(categories) / 2)
+    if test.op == "not in" if same_op else shorter:
         return replace(test, op="not in", values=failing)
     return replace(test, op="in", values=passing)
 

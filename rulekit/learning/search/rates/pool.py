@@ -16,6 +16,10 @@ from rulekit.tree.nodes import Nodes
 
 Tests = tuple[int, ...]  # a rule: positions in the pool, ascending
 
+SHORT, LONG_COST = (
+    3,
+    0.5,
+)  # each test past the first few costs this much more, since long rules are hard to read
 CACHED_RULES = 512
 
 
@@ -34,7 +38,7 @@ class Pool:
         self.rows = lru_cache(CACHED_RULES)(self._rows)
 
     def cost(self, rule: Tests) -> float:
-        return sum([self.tests[number].cost for number in rule])
+        return sum([self.tests[number].cost for number in rule]) + LONG_COST * max(len(rule) - SHORT, 0)
 
     def __getitem__(self, number: int) -> Test:
         return self.tests[number]
@@ -107,7 +111,7 @@ def _is_test(axis: Axis, passing: np.ndarray) -> bool:
 def _predicate(axis: Axis, passing: np.ndarray) -> Predicate:
     """A number's threshold is an edge for now. Categories are listed in the shorter of the two ways."""
     column, ordinary, or_missing = axis.feature.column, passing[:SPECIAL_BIN], bool(passing[MISSING_BIN])
-    listed = ordinary if axis.bin_of is None else ordinary[axis.bin_of]
+    listed = ordinary if axis.bin_of is None else passing[axis.bin_of]
     count = np.count_nonzero(listed)
     if not count:
         return Predicate(column.name, "is missing") if or_missing else Predicate(column.name, "in")
@@ -120,6 +124,9 @@ def _predicate(axis: Axis, passing: np.ndarray) -> Predicate:
         values, negated = column.special, bool(listed[-1])
     else:
         values = column.categories or ()  # type: ignore[assignment]
-        negated = len(listed) > count > len(listed) / 2 and not column.ordered
+        negated = count > len(listed) / 2 and not column.ordered
+        if axis.has_rare:  # they are never named
+            negated = bool(passing[SPECIAL_BIN])
+        negated &= count < len(listed)
     named = tuple(value for value, passes in zip(values, listed.tolist(), strict=False) if passes != negated)
     return Predicate(column.name, "not in" if negated else "in", None, named, or_missing)

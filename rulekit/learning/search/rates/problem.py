@@ -12,7 +12,6 @@ from rulekit.learning.search.rates.pool import Pool, Tests
 from rulekit.learning.search.rates.sample import Sample
 from rulekit.learning.search.rates.screen import screen
 from rulekit.learning.search.rates.teacher import teach
-from rulekit.learning.search.select import FEW_ROWS
 from rulekit.model.information import entropy
 from rulekit.tree.nodes import Nodes
 
@@ -51,10 +50,6 @@ class Problem:
     noise: float  # the nats that it leaves
     trust: float  # from 0 to 1, the part that a row's own class has in what is expected of it
 
-    @property
-    def is_small(self) -> bool:
-        return self.sample.stands_for.sum() < FEW_ROWS
-
 
 def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[str] = ()) -> Problem:
     """`given` names the columns that the rules to start from test."""
@@ -70,7 +65,7 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     chances, importance, sure = positive, np.ones(len(axes)), reached
     if not len(reached):
         axes = []
-    elif sample.stands_for.sum() >= FEW_ROWS:
+    elif not sample.is_small:
         admitted, sure = screen(axes, sample, tree)
         wanted = [*given, controls.required] if admitted else given
         axes = [axis for axis in axes if axis in admitted or axis.feature.column.name in wanted]

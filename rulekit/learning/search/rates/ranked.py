@@ -11,11 +11,11 @@ from rulekit.learning.search.rates.polish import polish
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem
 
-# The price of a condition, in nats, is the greatest of three.
-BASE_PRICE, CHANCE_PRICE = (
-    0.8,
-    0.1,
-)  # what chance gives one: this, plus that times the root of what is in doubt
+# The price of a condition, in nats, is the greatest of four.
+LEAST_PRICE = 0.7
+CHANCE_PRICE = (
+    0.135  # times the root of the information that is in doubt: about what chance gives a condition
+)
 CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
 LEAST_SHARE = 1 / 500  # of all the information, or a large table would get more rules than anyone reads
 SMALL_PRICE = 0.15  # times the root of the rows, for a table so small that its rules just describe it
@@ -27,12 +27,12 @@ SWEEPS = 2
 
 
 def price_of(problem: Problem) -> float:
-    if problem.is_small:
+    if problem.sample.is_small:
         price = SMALL_PRICE * sqrt(problem.sample.weights.sum())
     else:
         in_doubt = problem.information * problem.noise / (problem.information + problem.noise)
-        chance = BASE_PRICE + CHANCE_PRICE * sqrt(in_doubt)
-        price = max(chance, CLASS_PRICE * problem.trust, LEAST_SHARE * problem.information)
+        chance = CHANCE_PRICE * sqrt(in_doubt)
+        price = max(LEAST_PRICE, chance, CLASS_PRICE * problem.trust, LEAST_SHARE * problem.information)
     return price * problem.controls.simplicity
 
 

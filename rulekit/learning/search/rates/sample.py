@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rulekit.learning.search.sampling import design_effects
+from rulekit.learning.search.select import FEW_ROWS
 from rulekit.learning.source import Source
 from rulekit.model.columns import Vector
 
@@ -31,6 +32,11 @@ class Sample:
     @cached_property
     def rate(self) -> float:
         return float(self.weights[self.positive].sum() / self.weights.sum())
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Too few rows to tell any pattern from chance, so the rules just describe them."""
+        return round(self.stands_for.sum()) < FEW_ROWS
 
     def vector(self, name: str) -> Vector:
         if name not in self._vectors:
