@@ -5,6 +5,8 @@ import os
 import sys
 
 ROWS = 400
+# The tree takes longer to compile than a search, so two of the kernels that it reaches late are compiled here.
+LATE = ("choose", "trace_cuts")
 
 
 def rehearse(style: str) -> None:
@@ -16,8 +18,8 @@ def rehearse(style: str) -> None:
 
     Kernel.loaded = True  # so that it starts no helper of its own
     for kernel in Kernel.all:
-        if kernel.__module__.startswith("rulekit.tree."):  # the process that waits is compiling these
-            kernel.compiled = kernel.plain
+        if kernel.__module__.startswith("rulekit.tree.") and kernel.plain.__name__ not in LATE:
+            kernel.compiled = kernel.plain  # the process that waits is compiling it
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.random(ROWS), "kind": random.choice(list("abc"), ROWS)})
     rate = 0.05 + 0.5 * (frame["x"] > 0.6) + 0.4 * (frame["kind"] == "a")

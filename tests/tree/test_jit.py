@@ -126,13 +126,32 @@ def test_the_garbage_collector_runs_during_a_callback():
 
 
 @compiled
-def test_the_rehearsal_needs_none_of_the_trees_kernels_and_uses_the_searchs():
+def test_the_rehearsal_compiles_the_search_and_leaves_most_of_the_tree():
     check = """
 from rulekit.api.rehearsal import rehearse
 from rulekit.tree.jit import Kernel
 
 rehearse("ranked")
-print(*{kernel.__module__.split(".")[1] for kernel in Kernel.all if getattr(kernel.compiled, "signatures", ())})
+print(*(kernel.__module__ for kernel in Kernel.all if getattr(kernel.compiled, "signatures", ())))
 """
     done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
-    assert done.stdout == "learning\n", done.stderr
+    modules = set(done.stdout.split())
+    searching = {module for module in modules if module.startswith("rulekit.learning.search.")}
+    assert searching, done.stderr
+    assert modules - searching == {"rulekit.tree.choose", "rulekit.tree.trace"}
+
+
+@compiled
+def test_a_textbook_table_is_learned_without_compiling():
+    check = """
+import sys, rulekit
+from rulekit.tree.jit import Kernel
+
+print(rulekit.learn(rulekit.read_table(sys.argv[1]), "buys_computer", cv=2).to_yaml(), end="")
+assert not Kernel.loaded
+"""
+    table = Path(__file__).parents[2] / "examples" / "allelectronics.csv"
+    done = subprocess.run([sys.executable, "-c", check, table], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    rulekit.learn(mixed(1, rows=200), "y")  # from here on, this process runs compiled code
+    assert done.stdout == rulekit.learn(rulekit.read_table(table), "buys_computer", cv=2).to_yaml()

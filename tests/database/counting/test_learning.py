@@ -110,6 +110,20 @@ def test_rules_tree_and_evidence_equal_those_in_memory(engine, options):
     assert_same(ours, theirs)
 
 
+@on("duckdb")
+@pytest.mark.parametrize(
+    "options", [{}, {"style": "leaves", "class_weight": "balanced", "max_depth": 4}], ids=str
+)
+def test_an_interaction_and_a_long_tail_are_found_in_an_engine(engine, options):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 40, (1500, 5)), columns=list("abcde"))
+    frame["shop"] = [f"shop {at}" for at in random.integers(0, 120, len(frame))]
+    frame["y"] = ((frame.b < 20) != (frame.d < 20)) | frame.shop.isin(["shop 1", "shop 2", "shop 3"])
+    ours, theirs = learn_both(engine, frame.assign(b=frame.b.mask(frame.index % 50 == 0)), "y", **options)
+    assert "lookahead" in {split.origin for split in theirs.tree.splits}
+    assert_same(ours, theirs)
+
+
 def count_table(rows):
     frame = synthetic(rows).drop(columns=["id", "seen"]).dropna(subset=["risk", "age"])
     return frame.assign(n=np.random.default_rng(0).integers(0, 6, len(frame)), spend=frame.spend.round())
