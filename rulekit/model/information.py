@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from math import log2
 from typing import Any, NamedTuple
 
+ROUNDING = 1e-13  # of n lg n of the whole weight: what the sums' rounding errors can reach
+
 
 class Bits(NamedTuple):
     """A split's figures times the node's weight. They are final once every branch has been counted in."""
@@ -61,7 +63,6 @@ def split_figures(branches: Sequence[Sequence[float]], unknown: float = 0.0) -> 
     bits = undivided(n_lg_n(whole), n_lg_n(unknown), n_lg_n(known), sum(map(n_lg_n, classes)))
     for weights in branches:
         bits = with_branches(bits, n_lg_n(sum(weights)), sum(map(n_lg_n, weights)))
-    if not unknown and sum(sum(weights) > 0 for weights in branches) < 2:
-        return Figures(entropy(classes), 0.0, 0.0, 0.0)  # exactly, however the sums were rounded
-    gain, split_info = max(bits.gain, 0.0) / whole, max(bits.split_info, 0.0) / whole
+    noise = ROUNDING * max(abs(n_lg_n(whole)), whole)
+    gain, split_info = (figure / whole if figure > noise else 0.0 for figure in bits)
     return Figures(entropy(classes), gain, split_info, gain / split_info if split_info > 0 else 0.0)

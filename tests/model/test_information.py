@@ -21,6 +21,7 @@ def test_outlook_with_one_value_unknown():
 def test_a_split_that_divides_nothing():
     assert split_figures([(0.1, 0.7), (0, 0)])[1:] == (0, 0, 0)
     assert split_figures([(0, 0), (0, 0)]) == (0, 0, 0, 0)
+    assert split_figures([(100, 100), (100, 100)]).gain == 0
     assert entropy([]) == entropy([5, 0]) == 0
 
 
