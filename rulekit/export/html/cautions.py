@@ -1,6 +1,6 @@
 """Reasons to doubt the rules: for the list as a whole, and as marks on single rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -21,6 +21,7 @@ REASONS_FOR_NO_RULES = (
     "no_budget",
     "too_precise",
 )
+LEAKS = ("leak", "partial_leak")
 # These tell how the table was read or the rules were made, which does not make the figures less true.
 HOUSEKEEPING = {*notices.reading.KEPT, *notices.columns.KEPT, *notices.engines.KEPT, "refreshed", "imported"}
 HOUSEKEEPING |= {"start_added", "start_changed", "start_dropped", "repeated_identifier", "latest", "lists"}
@@ -42,34 +43,35 @@ def notes(context: Context) -> list[Markup]:
     return [context.words.notice(notice) for notice in context.ruleset.notices if notice.code in HOUSEKEEPING]
 
 
-def warnings(context: Context) -> list[Markup]:
-    ruleset = context.ruleset
-    told = HOUSEKEEPING | set(() if ruleset.rules else REASONS_FOR_NO_RULES)
-    return [*_doubts(context), *(context.words.notice(n) for n in ruleset.notices if n.code not in told)]
-
-
-def _doubts(context: Context) -> Iterator[Markup]:
-    ruleset, words, samples = context.ruleset, context.words, context.samples
-    everyone = range(len(ruleset.rules))
-
-    def named(key: str, positions: list[int]) -> Iterator[Markup]:
-        if positions:
-            yield words(f"caution.{key}", rules=context.links(positions), n=len(positions), limit=TINY_RULE)
-
-    told = any(notice.code == "edited" for notice in ruleset.notices)
-    if not told and any(rule.figures is None for rule in ruleset.all_rules):
-        yield words("caution.edited")
-    if ruleset.rules and (sample := samples.scored):
-        if sample.kind == "learning":
-            yield words("caution.untested")
-        elif key := _no_better(context, sample):
-            yield words(f"caution.{key}")
+def grave(context: Context) -> Iterator[Markup]:
+    """What undoes the finding, and so must be read before it."""
+    ruleset, words, sample = context.ruleset, context.words, context.samples.scored
+    yield from (words.notice(notice) for notice in ruleset.notices if notice.code in LEAKS)
+    if ruleset.rules and sample and sample.kind != "learning" and (key := _no_better(context, sample)):
+        yield words(f"caution.{key}")
     if unseen := _held_out(context):
-        yield from named(
-            "weaker_unseen", [at for at in range(len(ruleset.all_rules)) if _weaker(context, unseen, at)]
+        yield from _named(context, "weaker_unseen", lambda at: _weaker(context, unseen, at))
+
+
+def lesser(context: Context) -> Iterator[Markup]:
+    ruleset, words, sample = context.ruleset, context.words, context.samples.scored
+    if all(notice.code != "edited" for notice in ruleset.notices) and not all(context.samples.own.figures):
+        yield words("caution.edited")
+    if ruleset.rules and sample and sample.kind == "learning":
+        yield words("caution.untested")
+    rules = ruleset.all_rules
+    yield from _named(context, "fragile", lambda at: rules[at].fragile)
+    yield from _named(context, "tiny", lambda at: _tiny(context, at))
+    told = {*HOUSEKEEPING, *LEAKS, *(() if ruleset.rules else REASONS_FOR_NO_RULES)}
+    yield from (words.notice(notice) for notice in ruleset.notices if notice.code not in told)
+
+
+def _named(context: Context, key: str, applies: Callable[[int], bool]) -> Iterator[Markup]:
+    """One caution for all the rules that it applies to, if there are any."""
+    if positions := list(filter(applies, range(len(context.outcomes)))):
+        yield context.words(
+            f"caution.{key}", rules=context.links(positions), n=len(positions), limit=TINY_RULE
         )
-    yield from named("fragile", [at for at in everyone if ruleset.rules[at].fragile])
-    yield from named("tiny", [at for at in everyone if _tiny(context, at)])
 
 
 def _no_better(context: Context, sample: Sample) -> str | None:

@@ -58,12 +58,13 @@ class Catch(NamedTuple):
 
 
 def view(context: Context) -> dict[str, Any]:
-    named = groups.choose(context)
+    named, grave = groups.choose(context), list(cautions.grave(context))
     return {
         **_answer(context, named)._asdict(),
         "scale": 1,
         "groups": named and groups.view(context, named),
-        "cautions": cautions.warnings(context),
+        "cautions": [*grave, *cautions.lesser(context)],
+        "grave": bool(grave),
         "notes": cautions.notes(context),
     }
 
@@ -107,8 +108,8 @@ def _ranked(context: Context, sample: Sample, named: groups.Groups, positive: in
             "finding.ranked_expected", **facts, source=source, **catch.shares | {"caught": percent(recall)}
         )
         method = words.sentences(
-            words("finding.expected_by", share=percent(catch.share), caught=percent(recall)),
             _method(context, sample),
+            words("finding.expected_by", share=percent(catch.share), caught=percent(recall)),
             words("finding.held", source=source, **catch.shares),
         )
     else:
@@ -130,16 +131,19 @@ def _flagged(context: Context, sample: Sample, positive: int) -> Answer:
     words, options, own = context.words, context.ruleset.options, context.samples.own
     facts = {"target": context.target, "outcome": context.classes.names[positive]}
     catch = _flags(sample, positive)
+    # Folds have rules of their own, so their figures are only what to expect of these.
+    expected = "" if sample.tallied else "_expected"
     lead = words(
-        "finding.flagged",
+        f"finding.flagged{expected}",
         **facts,
         n=len(context.ruleset.rules),
         source=context.rows_of(sample),
         **catch.shares,
     )
     precision = words(
-        "finding.precision",
+        f"finding.precision{expected}",
         **facts,
+        source=context.rows_of(sample),
         n=catch.flagged,
         count=catch.caught,
         rate=percent(catch.precision),

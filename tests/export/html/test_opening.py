@@ -191,6 +191,17 @@ def test_cross_validation_leads_as_what_to_expect():
     )
 
 
+def test_the_figures_of_folds_are_not_given_as_those_of_the_policy_itself():
+    rules = rulekit.learn(customer_rows(), "churn", budget=0.1, cv=3)
+    (_, wrongly), (missed, caught) = rules.validation.confusion
+    said = opening(rules.to_html())
+    assert (
+        f"to flag {percent((wrongly + caught) / 4000)} of them, and to catch {percent(caught / (missed + caught))}"
+        in said
+    )
+    assert f"Of the 4,000 rows in cross-validation, {wrongly + caught:,} were flagged" in said
+
+
 def steps(high, low):
     """200 rows with x above 5 and 600 with x below it, and so many bad ones in each."""
     return table((high, 9, "bad"), (200 - high, 9, "good"), (low, 1, "bad"), (600 - low, 1, "good"))
@@ -200,7 +211,7 @@ def test_a_rule_that_fails_on_the_test_rows_is_not_praised():
     page = rulekit.learn(steps(148, 30), "y", test=steps(3, 30)).to_html()
     assert "25.0% of the 800 test rows, and holds 9.1%" in opening(page)
     assert "1.5%" in opening(page) and "74.0%" not in opening(page)
-    assert "R1 does clearly worse on unseen rows" in opening(page)
+    assert opening(page).index("R1 does clearly worse on unseen rows") < opening(page).index("One group")
     assert "Did not hold 74.0% in learning, 1.5% on unseen rows" in rule_rows(page)[0]
 
 
