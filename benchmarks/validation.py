@@ -30,27 +30,29 @@ def data_sets():
             yield name, about | {"file": folder / about["file"]}
 
 
-def outer_scores(rules, test, target):
-    actual, predicted = test[target], rules.predict(test)
-    auc = np.nan
-    if rules.positive is not None:
-        auc = roc_auc_score(actual == rules.positive, rules.predict_proba(test)[rules.positive])
-    return (actual == predicted).mean(), balanced_accuracy_score(actual, predicted), auc
+def outer_auc(rules, test, target):
+    if rules.positive is None:
+        return np.nan
+    return roc_auc_score(test[target] == rules.positive, rules.predict_proba(test)[rules.positive])
 
 
 def compare(about):
     """The means of the reported figures and of the outer ones, and what was kept together."""
     frame = pd.read_csv(about["file"], keep_default_na=False, na_values=[""])
-    target, reported, outer, together = about["target"], [], [], set()
+    target, reported, predicted, aucs, together = about["target"], [], [], [], set()
     for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(frame, frame[target]):
         rules = rulekit.learn(frame.iloc[train], target, categorical=about["categorical"], cv="auto")
         scores = rules.validation
         reported.append(
             (scores.accuracy, scores.balanced_accuracy, np.nan if scores.auc is None else scores.auc)
         )
-        outer.append(outer_scores(rules, frame.iloc[test], target))
+        predicted.append(rules.predict(frame.iloc[test]))
+        aucs.append(outer_auc(rules, frame.iloc[test], target))
         together |= {n.column or n.code for n in rules.notices if n.code in ("copies", "repeated_identifier")}
-    return 100 * np.mean(reported, axis=0), 100 * np.mean(outer, axis=0), ", ".join(sorted(together))
+    # Pooled, as validation pools its folds: a class of two rows is absent from most fifths.
+    actual, predicted = frame[target], pd.concat(predicted).sort_index()
+    outer = (actual == predicted).mean(), balanced_accuracy_score(actual, predicted), np.mean(aucs)
+    return 100 * np.mean(reported, axis=0), 100 * np.array(outer), ", ".join(sorted(together))
 
 
 def main(args=None):

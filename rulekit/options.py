@@ -1,6 +1,6 @@
 """Every learning option, defined once for Python, the command line and the estimator."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import product
 from math import isfinite
@@ -154,6 +154,17 @@ class Options:
         if isinstance(value, str) or not isinstance(value, Iterable):
             return [str(value)]
         return [] if option in ("weights", "frequency") else [str(name) for name in value]
+
+    def including_tested(self, columns: Collection[str]) -> "Options":
+        """With `include` naming too the columns that other options want tested, however much like identifiers.
+
+        Those that the table lacks are left to be refused under their own option's name.
+        """
+        given = [rules for rules in (self.keep, self.start) if rules is not None]
+        tested = {column.name for rules in given for column in rules.used_columns}
+        tested |= {name for option in TESTING for name in self.columns_in(option)}
+        tested -= {name for option in ("exclude", *CARRYING) for name in self.columns_in(option)}
+        return replace(self, include=[*self.columns_in("include"), *sorted(tested.intersection(columns))])
 
     def check_target(self, target: Any) -> None:
         for option in (*CARRYING, *TESTING):

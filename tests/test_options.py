@@ -52,6 +52,7 @@ def test_the_style_follows_from_the_classes(given, classes, style, threshold):
         ({"weights": "z", "frequency": "z"}, "weights and frequency both name 'z'"),
         ({"group": FRAME["z"]}, "group must be the name of one column, not a Series"),
         ({"time": "y"}, "'y' is the target"),
+        ({"monotone": {"xx": "up"}}, "monotone.*'xx'.*Did you mean 'x'"),
         ({"above": "5"}, "above must be a number"),
         ({"keep": [1]}, "keep must be a RuleSet or the path of a rule file, not a list"),
         ({"start": "no such file.yaml"}, "Cannot read the rule file"),

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.data.conform import as_frame, named_columns
 from rulekit.database.connect.table import in_engine
 from rulekit.errors import OptionError
 from rulekit.export.rulefile import load
@@ -16,7 +15,7 @@ from rulekit.learning.learner import learn_from
 from rulekit.learning.validation.data import FrameData
 from rulekit.learning.validation.trials import count_test_frame
 from rulekit.model.ruleset import RuleSet
-from rulekit.options import CARRYING, TESTING, Options
+from rulekit.options import Options
 from rulekit.tree.jit import on_compile, sized
 
 COMPILING = "Compiling the learner. This happens once, and takes about 15 seconds."
@@ -32,17 +31,14 @@ def learn(data: Any, target: Any, *, progress: Progress | None = None, **options
     settings.check_target(target)
     settings = replace(settings, keep=_rules("keep", settings.keep), start=_rules("start", settings.start))
     say = progress or (lambda stage: None)
-    # A column that an option wants tested stays, however much it looks like an identifier.
-    tested = [name for option in ("include", *TESTING) for name in settings.columns_in(option)]
-    wanted = replace(settings, include=tested + _tested_by_given_rules(settings, data))
     with on_compile(lambda: print(COMPILING, file=sys.stderr)):
         if not in_engine(data):
-            in_memory = FrameData.of(data, target, wanted)
+            in_memory = FrameData.of(data, target, settings)
             with sized(len(in_memory.table) * len(in_memory.table.features)):
                 return learn_from(in_memory, settings, say, _count_test)
         from rulekit.database.counting.data import engine_data
 
-        with engine_data(data, target, wanted, say) as rows:
+        with engine_data(data, target, settings, say) as rows:
             return learn_from(rows, settings, say, _count_test)
 
 
@@ -54,16 +50,6 @@ def _rules(option: str, given: Any) -> RuleSet | None:
             f"{option} must be a RuleSet or the path of a rule file, not a {type(given).__name__}."
         )
     return load(given)
-
-
-def _tested_by_given_rules(options: Options, data: Any) -> list[str]:
-    """The columns that the rules in `keep` and `start` test. Those that cannot be had are refused later, by name."""
-    given = [rules for rules in (options.keep, options.start) if rules is not None]
-    names = {column.name for rules in given for column in rules.used_columns}
-    names -= {name for option in ("exclude", *CARRYING) for name in options.columns_in(option)}
-    if names and not in_engine(data):
-        names &= set(named_columns(as_frame(data)))
-    return sorted(names)
 
 
 def _count_test(rules: RuleSet, test: Any) -> np.ndarray:

@@ -161,5 +161,7 @@ def engine_data(data: Any, target: Any, options: Options, progress: Progress) ->
         engine = engine_for(rows.database)
         with engine.snapshot():
             progress("Reading the table's columns")
+            if options.policy or options.first_split is not None:
+                options = options.including_tested(rows.database.column_types(rows.source))
             found = Profiler(engine, rows, target, options, table).run()
             yield EngineData.of(found, options, table, progress)

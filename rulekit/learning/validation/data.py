@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from rulekit.data.conform import as_frame
+from rulekit.data.conform import as_frame, named_columns
 from rulekit.data.infer import make_table
 from rulekit.errors import OptionError
 from rulekit.learning.source import InMemory, Source, written_out
@@ -76,9 +76,11 @@ class FrameData:
 
     @classmethod
     def of(cls, frame: Any, target: Any, options: Options) -> Self:
+        frame = as_frame(frame)
+        options = options.including_tested(named_columns(frame))
         given = {name: getattr(options, name) for name in (*DESCRIBING, *CARRYING)}
         if isinstance(options.cv, list):
-            table, splits = _with_splits(as_frame(frame), target, given, options)
+            table, splits = _with_splits(frame, target, given, options)
         else:
             table, splits = written_out(make_table(frame, target, **given)), None
         rows = Rows(table.features, table.target, table.carried, table.notices)

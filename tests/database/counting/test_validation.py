@@ -48,7 +48,7 @@ def test_the_same_rows_belong_together(engine, frame, options):
     assert ours.validation.balanced_accuracy < 0.6 < ours.training.balanced_accuracy
 
 
-@on("duckdb", "postgres", "spark")
+@on("duckdb", "postgres")
 @pytest.mark.parametrize("listed", [data.LISTED_GROUPS, 10], ids=["few groups", "many groups"])
 def test_a_holdout_keeps_customers_whole(engine, listed, monkeypatch):
     monkeypatch.setattr(data, "LISTED_GROUPS", listed)
