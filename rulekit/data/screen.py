@@ -73,7 +73,7 @@ def screen_categories(column: Column, counts: np.ndarray) -> str | None:
     distinct = np.count_nonzero(counts)
     if column.ordered or distinct < (FEW_ROWS if named_like_key(column.name) else ENOUGH_ROWS):
         return None
-    if distinct >= ENOUGH_ROWS and names_someone(column.name):
+    if names_someone(column.name) and distinct >= fewest_people(column.name):
         return "identifier"
     # One filler, such as "none" or an empty string, must not hide that the rest never repeats.
     if distinct / (counts.sum() - counts.max() + 1) <= (0.6 if distinct >= MANY_VALUES else 0.9):
@@ -94,7 +94,7 @@ def is_key(name: str, rows: int, span: int, distinct: Callable[[], int]) -> bool
     if rows < FEW_ROWS:
         return False
     # "User" or "patient" alone may count people, so whole numbers need a name such as "user id".
-    if names_someone(name) and named_like_key(name) and distinct() >= ENOUGH_ROWS:
+    if names_someone(name) and named_like_key(name) and distinct() >= fewest_people(name):
         return True
     if named_like_key(name):
         # An order's id may repeat over a few rows. "Number" and "index" also end the names of measurements.
@@ -136,6 +136,11 @@ def _checksum(text: str) -> int:
 def names_someone(name: str) -> bool:
     """Whether a column is named as the identifier of a person or an account, whose rows may be many."""
     return bool(_SOMEONE.fullmatch(_words(name)))
+
+
+def fewest_people(name: str) -> int:
+    """From how many values a column may identify people. A few under "customer" may be kinds of customer."""
+    return FEW_ROWS if named_like_key(name) else ENOUGH_ROWS
 
 
 def may_identify(name: str) -> bool:

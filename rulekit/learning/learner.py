@@ -20,6 +20,7 @@ from rulekit.learning.validation.stability import Likeness
 from rulekit.learning.validation.trials import Trial, pooled, with_unseen
 from rulekit.model.columns import Column, format_value
 from rulekit.model.figures import Breakdown, Group
+from rulekit.model.metrics import Validation
 from rulekit.model.ruleset import RuleSet
 from rulekit.notices import Notice
 from rulekit.options import Options
@@ -50,10 +51,7 @@ def learn_from(data: Data, options: Options, progress: Progress, count_test: Cou
         notices.append(data.together.notice)
     is_divided_here = rules.validation and options.test is None and not isinstance(options.cv, list)
     if data.together and rules.validation and is_divided_here:
-        effect = class_design_effect(source.rows)
-        if plan and plan.cuts and data.together.column is not None:
-            # Only the latest rows of each group were scored.
-            effect = max(round(effect * rules.validation.rows / len(data), 3), 1.0)
+        effect = _design_effect(source, data, rules.validation, by_time=bool(plan and plan.cuts))
         validation = replace(rules.validation, together=data.together.column, design_effect=effect)
         rules = replace(rules, validation=validation)
     if data.periods is not None:
@@ -84,6 +82,15 @@ def _validated(
         return replace(rules, notices=(*rules.notices, Notice("not_validated")))
     validation = replace(pooled(trials, plan.method), agreement=likeness.agreement)
     return replace(likeness.with_stability(), validation=validation)
+
+
+def _design_effect(source: Source, data: Data, validation: Validation, by_time: bool) -> float:
+    """That of the scored rows. It grows with a group's rows, of which a sample has some, and the latest periods few."""
+    effect = class_design_effect(source.rows)
+    if data.together and data.together.column is not None:
+        effect = 1 + (effect - 1) * sum(source.totals) / len(source.rows)
+        effect *= validation.rows / len(data) if by_time else 1
+    return max(round(effect, 3), 1.0)
 
 
 def _by_period(rules: RuleSet, data: Data) -> Breakdown:

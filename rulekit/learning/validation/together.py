@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.data.screen import ENOUGH_ROWS, named_like_catalogue, named_like_id, names_someone
+from rulekit.data.screen import fewest_people, named_like_catalogue, named_like_id, names_someone
 from rulekit.learning.validation.draws import MIXER, cell_bits, mixed, value_hashes
 from rulekit.model.columns import Vector
 from rulekit.notices import Notice
@@ -16,6 +16,7 @@ from rulekit.options import Options
 
 MIN_REPEATS = 0.02  # a smaller share of repeated rows cannot move a score by much more than a point
 FILLER_SHARE = 0.1  # an identifier that this share of the rows have, such as 0 or "unknown", names nobody
+FILLER_TIMES = 5  # if it also has this many times the rows of the usual one
 MIN_GROUPS = 50  # from fewer values, or distinct rows, their content tells nothing
 
 LARGEST_COPY = 0.2  # of the rows; one that is commoner repeats by nature
@@ -27,7 +28,7 @@ COPY_AGREEMENT = 0.9  # copies have one class, while rows that are only alike of
 LOOKED_AT = 16_384  # about how many rows are searched for an identifier that has no telling name
 MIN_ROWS_PER_VALUE = 1.3
 CLASS_CLUSTERING = 0.3  # with less, knowing who a row is tells little of its class
-FIXED_CLUSTERING = 0.97  # a column is fixed by an identifier if it goes with it this closely
+FIXED_CLUSTERING = 0.8  # a column is fixed if it goes with the value this closely; two people may share one
 MAX_NEIGHBOURS_AGREE = 0.7  # one that neighbouring values share too, such as a band of them, shows nothing
 
 
@@ -100,7 +101,7 @@ def _by_identifier(key: Vector, filler: int | float | None, untestable: bool = F
 def _census(key: Vector) -> tuple[np.ndarray, int | float | None]:
     """The rows of each value that names someone, and the filler."""
     values, counts = np.unique(key.values[_named(key, None)], return_counts=True)
-    if len(counts) and counts.max() > FILLER_SHARE * len(key.values):
+    if len(counts) and counts.max() > max(FILLER_SHARE * len(key.values), FILLER_TIMES * np.median(counts)):
         return np.delete(counts, counts.argmax()), values[counts.argmax()].item()
     return counts, None
 
@@ -113,7 +114,7 @@ def _known_identifier(aside: Sequence[Vector], rows: Rows) -> Together | None:
         if key.column.name in screened or names_someone(key.column.name):
             counts, filler = _census(key)
             repeats = counts.sum() - len(counts)
-            if len(counts) >= ENOUGH_ROWS and repeats > most:
+            if len(counts) >= fewest_people(key.column.name) and repeats > most:
                 best, most = _by_identifier(key, filler), repeats
     return best
 

@@ -77,6 +77,19 @@ def test_a_real_pattern_among_customers_is_still_found(style):
     assert rules.validation.auc > 0.7
 
 
+@pytest.mark.parametrize(
+    ("frame", "column"),
+    [
+        (customers(0, people=9, months=40), "customer_id"),
+        (customers(0, 9000, 3).drop(columns="customer_id"), "income"),
+    ],
+    ids=["nine people", "so many that some share an income"],
+)
+def test_few_and_many_people(frame, column):
+    data = data_of(frame)
+    assert (data.together.column, data.units) == (column, frame[column].nunique())
+
+
 def test_the_interval_counts_customers_and_not_rows():
     low, high = rulekit.learn(customers(0), "y", **MEMORISING).validation.interval
     assert high - low == pytest.approx(2 * 1.96 * 0.5 / 150**0.5, abs=0.01)
