@@ -27,6 +27,7 @@ COPY_AGREEMENT = 0.9  # copies have one class, while rows that are only alike of
 
 LOOKED_AT = 16_384  # about how many rows are searched for an identifier that has no telling name
 MIN_ROWS_PER_VALUE = 1.3
+MIN_REPEATING = 0.3  # of the rows, that share their value with another
 CLASS_CLUSTERING = 0.3  # with less, knowing who a row is tells little of its class
 FIXED_CLUSTERING = 0.8  # a column is fixed if it goes with the value this closely; two people may share one
 MAX_NEIGHBOURS_AGREE = 0.7  # one that neighbouring values share too, such as a band of them, shows nothing
@@ -206,7 +207,10 @@ def _some_groups(key: Vector) -> tuple[np.ndarray, np.ndarray] | None:
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
     if distinct < MIN_GROUPS or len(ordered) < MIN_ROWS_PER_VALUE * distinct:
         return None
-    return picked, np.unique(order_by[picked], return_inverse=True)[1]
+    _, groups, sizes = np.unique(order_by[picked], return_inverse=True, return_counts=True)
+    repeating = np.sort(sizes[sizes > 1])[:-1]  # without the commonest, which may mean none
+    is_enough = len(repeating) >= MIN_GROUPS and repeating.sum() >= MIN_REPEATING * len(picked)
+    return (picked, groups) if is_enough else None
 
 
 def _fixed(groups: np.ndarray, others: Iterator[Vector]) -> Iterator[Vector]:
@@ -227,7 +231,7 @@ class _Clustering(NamedTuple):
 
 
 def _clustering(groups: np.ndarray, codes: np.ndarray) -> _Clustering:
-    """Over the rows that are not alone in their group. Groups are numbered from 0, without gaps."""
+    """Groups are numbered from 0, without gaps. Each of two rows or more counts once, so a filler cannot decide."""
     n_codes, sizes = int(codes.max()) + 1, np.bincount(groups)
     cells, counts = np.unique(groups * n_codes + codes, return_counts=True)
     owners = cells // n_codes
@@ -235,7 +239,7 @@ def _clustering(groups: np.ndarray, codes: np.ndarray) -> _Clustering:
     found = np.minimum(np.searchsorted(cells, beside), len(cells) - 1)
     in_next = np.where(cells[found] == beside, counts[found] / sizes[owners[found]], 0.0)
     in_own = (counts - 1) / np.maximum(sizes[owners] - 1, 1)
-    weights = counts * (sizes[owners] > 1)
+    weights = counts / sizes[owners] * (sizes[owners] > 1)
     return _Clustering(
         float(np.average(in_own, weights=weights)), float(np.average(in_next, weights=weights))
     )

@@ -152,3 +152,11 @@ def test_few_groups_give_fewer_folds_or_a_clear_line():
         rulekit.learn(frame, "y", group="site", cv=5)
     with pytest.raises(rulekit.RulekitError, match="1 group in 'everywhere'. Choose another"):
         rulekit.learn(frame, "y", group="everywhere", cv="auto")
+
+
+def test_a_value_for_none_does_not_make_an_identifier():
+    rng = np.random.default_rng(0)
+    called = rng.random(5000) < 0.2
+    frame = pd.DataFrame({"days_since_call": np.where(called, rng.integers(1, 300, 5000), -1)})
+    frame["calls"] = np.where(called, rng.integers(1, 9, 5000), 0)
+    assert data_of(frame.assign(y=rng.random(5000) < np.where(called, 0.6, 0.05))).together is None
