@@ -22,6 +22,12 @@ OPTIONS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def name_every_value(monkeypatch):
+    """A saved tree withholds rare categories, and these tests must follow every branch."""
+    monkeypatch.setattr("rulekit.learning.privacy._rare_values", lambda *_: set())
+
+
 def class_counts(rules, y, rows):
     return tuple(np.bincount(y[rows], minlength=len(rules.classes)))
 

@@ -15,6 +15,12 @@ SETS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def name_every_value(monkeypatch):
+    """A saved tree withholds rare categories, and these tests must follow every branch."""
+    monkeypatch.setattr("rulekit.learning.privacy._rare_values", lambda *_: set())
+
+
 def cells(text):
     return [
         cell.strip()

@@ -124,6 +124,30 @@ def test_an_interaction_and_a_long_tail_are_found_in_an_engine(engine, options):
     assert_same(ours, theirs)
 
 
+POLICIES = {
+    "ranked": {"min_cases": 0.05, "monotone": {"age": "up"}, "step": {"age": 5}, "amounts": ["spend"]},
+    "budget": {"budget": 0.2, "weights": "weight", "keep": "old"},
+    "precision": {"min_precision": 0.6, "start": "old"},
+}
+
+
+@pytest.mark.parametrize(
+    ("engine", "name"),
+    [*((engine, name) for engine in ("duckdb", "postgres") for name in POLICIES), ("spark", "budget")],
+    indirect=["engine"],
+)
+def test_ranked_lists_and_policies_equal_those_in_memory(engine, name):
+    frame, shared = (
+        synthetic(700).drop(columns="seen"),
+        {"positive": "high", "style": "ranked", "max_depth": 3},
+    )
+    old = rulekit.learn(synthetic(500, seed=1).drop(columns="seen"), "risk", positive="high", budget=0.05)
+    options = {option: old if value == "old" else value for option, value in POLICIES[name].items()}
+    ours, theirs = learn_both(engine, frame, "risk", **shared, **options)
+    assert old.rules and any(not rule.kept for rule in theirs.rules)
+    assert_same(ours, theirs)
+
+
 def count_table(rows):
     frame = synthetic(rows).drop(columns=["id", "seen"]).dropna(subset=["risk", "age"])
     return frame.assign(n=np.random.default_rng(0).integers(0, 6, len(frame)), spend=frame.spend.round())
