@@ -6,9 +6,11 @@ from math import log, sqrt
 import numpy as np
 
 from rulekit.model.counts import RuleCounts
-from rulekit.model.information import split_figures
+from rulekit.model.information import Figures, split_figures
 
 LUCK = 3.5  # the nats that choosing one condition gains by chance alone, where the classes are all noise
+RANKED_LUCK = 1.6  # less, since those conditions are chosen on the teacher's chances
+TIE_BREAK = 0.05
 MOST_SHRINKAGE = 0.9
 OUTCOME_MARGIN = 0.8  # shrinking goes at most this far toward the point where another class would lead
 PRIOR_ROWS = 1.0  # of the overall shares, added to every rule, so that none is certain
@@ -39,10 +41,9 @@ def shrunk_shares(
     weights = counts.rows if counts.weights is None else counts.weights
     reaching = np.cumsum(weights[::-1], axis=0)[::-1]
     whole = split_figures(weights.tolist())
-    noise = sqrt(max(1 - whole.gain / whole.entropy, 0.0)) if whole.entropy else 0.0
 
     def shrink(at: int, chosen: int, bits: float, toward: np.ndarray) -> None:
-        luck = LUCK * noise * chosen * design_effect / max(bits * log(2), 1e-9)
+        luck = LUCK * _noise(whole) * chosen * design_effect / max(bits * log(2), 1e-9)
         room = _room(shares[at], toward) if keep_leaders else 1.0
         shares[at] += min(luck, MOST_SHRINKAGE, room) * (toward - shares[at])
 
@@ -52,6 +53,28 @@ def shrunk_shares(
             shrink(at, chosen, gain * sizes[at:].sum(), reaching[at] / reaching[at].sum())
     shrink(-1, sum(conditions), whole.gain * sizes.sum(), overall)
     return shares
+
+
+def ranked_rates(
+    rates: np.ndarray, weights: np.ndarray, rows: np.ndarray, conditions: int, design_effect: float
+) -> np.ndarray:
+    """The rates of a ranked list and its default, all drawn toward their mean by the luck of the whole list.
+
+    They never rise, and those that fall stay apart.
+    """
+    whole = split_figures(np.stack([rates * weights, (1 - rates) * weights], 1).tolist())
+    mean = rates @ weights / weights.sum()
+    luck = (
+        RANKED_LUCK * _noise(whole) * conditions * design_effect / max(whole.gain * rows.sum() * log(2), 1e-9)
+    )
+    shrunk = rates + min(luck, MOST_SHRINKAGE) * (mean - rates)
+    expected = never_rising((shrunk * rows + PRIOR_ROWS * mean) / (rows + PRIOR_ROWS), rows)
+    return expected + TIE_BREAK * (never_rising(shrunk, rows) - expected)
+
+
+def _noise(whole: Figures) -> float:
+    """From 0 where the rules leave no doubt about the class, to 1 where they say nothing of it."""
+    return sqrt(max(1 - whole.gain / whole.entropy, 0.0)) if whole.entropy else 0.0
 
 
 def _room(shares: np.ndarray, usual: np.ndarray) -> float:

@@ -17,13 +17,15 @@ from rulekit.learning.finishing import by_gain, with_figures, with_outcomes, wit
 from rulekit.learning.given import countable, given_rules
 from rulekit.learning.search.rates.citing import Citations
 from rulekit.learning.search.rates.moves import falling, levels_of
-from rulekit.learning.search.rates.objective import EXPECTED, POSITIVE, SUMS, WEIGHT
+from rulekit.learning.search.rates.objective import POSITIVE, WEIGHT
 from rulekit.learning.search.rates.policy import best_policy, by_precision, spend_less
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem, problem_of
 from rulekit.learning.search.rates.ranked import ranked_list
 from rulekit.learning.search.rates.sample import sample_of
+from rulekit.learning.search.sampling import class_design_effect
 from rulekit.learning.source import Source
+from rulekit.model.columns import Value
 from rulekit.model.counts import RuleCounts
 from rulekit.model.figures import Line
 from rulekit.model.merge import merge
@@ -37,10 +39,6 @@ from rulekit.tree.outline import labels_of
 NEARBY_BUDGETS = (0.5, 1, 1.5, 2)  # times the budget
 PRECISION_MARGIN = 0.002
 ATTEMPTS = 8  # at a policy that holds on all the rows, before its weakest rules are dropped
-TEACHER_ROWS = (
-    100.0  # a rule's own rate counts as much as the teacher's once rows x rate x (1 - rate) is this
-)
-TIE_BREAK = 0.05  # the part of its own rate in a rule's estimate, which orders rules that were pooled
 
 
 class Rated(NamedTuple):
@@ -77,7 +75,9 @@ class RatedLearner:
             return Rated(with_figures([*rules, default], counts, self.source, shares), {}, (), [])
 
         notices = (
-            changes(self.started, rules[len(self.kept) :], self.kept, self._gain) if self.started else []
+            changes(self.started, rules[len(self.kept) :], self.kept, self._rows_by_rule)
+            if self.started
+            else []
         )
         same = {rule.conditions for rule in (*self.kept, *self.started)}
         fixed = {rule.id for rule in rules if rule.conditions in same}
@@ -181,7 +181,7 @@ class RatedLearner:
         counts = self._count(listed)
         return counts.rows if counts.weights is None else counts.weights
 
-    def _gain(self, rules: Sequence[Rule]) -> np.ndarray:
+    def _rows_by_rule(self, rules: Sequence[Rule]) -> np.ndarray:
         return self.source.count_rules([countable(rule, self.columns) for rule in rules], detail=False).rows
 
     # Ranked lists
@@ -273,43 +273,26 @@ class RatedLearner:
     def _estimates(self, listed: Sequence[Tests]) -> np.ndarray:
         """Each class's share among new rows, for each rule and the default."""
         problem, counts, first = self.problem, self._count(listed), len(self.kept)
-        taught = problem is not None and not problem.sample.is_small
-        chosen = [0] * first + [0 if taught else len(tests) for tests in listed]
-        plain = estimates.plain_shares(counts)[:, self.positive]
-        shares = estimates.shrunk_shares(counts, chosen)
-        rates, rows = shares[:, self.positive].copy(), counts.rows.sum(1)
-        if problem is not None and taught and listed:
-            rates[first:] = self._taught_rates(problem, listed, plain[first:], rows[first:])
-        overall = estimates.overall_shares(counts)[self.positive]
-        rates = (rates * rows + estimates.PRIOR_ROWS * overall) / (rows + estimates.PRIOR_ROWS)
-
-        # A kept rule keeps its own rate, unless a monotone column could move a row between it and a later rule.
-        moved = [directions(rule, self.controls, self.columns) for rule in self.kept]
-        start = next((at for at, own in enumerate(moved) if own), first)
-        pooled = [at for at in range(start, len(rates)) if at >= first or False not in moved[at]]
-        rates[pooled] = estimates.never_rising(rates[pooled], rows[pooled])
-        rates[pooled] += TIE_BREAK * (estimates.never_rising(plain[pooled], rows[pooled]) - rates[pooled])
-        for at in reversed(range(first)):
-            if False in moved[at]:
-                rates[at] = rates[at:].min()
-        return estimates.with_rates(estimates.with_prior(shares, counts), self.positive, rates)
-
-    def _taught_rates(
-        self, problem: Problem, listed: Sequence[Tests], rates: np.ndarray, rows: np.ndarray
-    ) -> np.ndarray:
-        """The rules' rates less their luck: what their rows in the sample have above the teacher's chances."""
-        level_of = levels_of(problem.pool, listed)
-        sums = np.stack([np.bincount(level_of, problem.sums[:, at], len(rates)) for at in range(SUMS)], 1)
-        weights = np.maximum(sums[:, WEIGHT], 1e-9)
-        own, expected = sums[:, POSITIVE] / weights, sums[:, EXPECTED] / weights
-        luck = (own - expected) * TEACHER_ROWS / (TEACHER_ROWS + weights * expected * (1 - expected))
+        shares = estimates.with_prior(estimates.plain_shares(counts), counts)
+        if problem is None or not listed:
+            return shares
+        rates, rows = estimates.plain_shares(counts)[first:, self.positive], counts.rows[first:].sum(1)
         axes = (problem.pool[test].axis for tests in listed for test in tests)
         if any(axis is not None and axis.scored for axis in axes):
-            return own - luck  # only the sample's rows were judged apart from their own class
-        seen = np.bincount(level_of, minlength=len(rates)) / np.maximum(rows, 1)
-        return (rates - seen * luck).clip(0, 1)
+            # Only in the sample were rows sorted into these categories' groups without their own class.
+            level_of = levels_of(problem.pool, listed)
+            hits, sizes = (
+                np.bincount(level_of, problem.sums[:, at], len(rates)) for at in (POSITIVE, WEIGHT)
+            )
+            rates = np.where(sizes > 0, hits / np.maximum(sizes, 1e-9), rates)
+        conditions = sum(len(tests) for tests in listed)
+        design_effect = class_design_effect(self.source.rows)
+        expected = estimates.ranked_rates(
+            rates, self._weights(listed)[first:].sum(1), rows, conditions, design_effect
+        )
+        return estimates.with_rates(shares, self.positive, np.append(shares[:first, self.positive], expected))
 
-    def _outcomes(self, shares: np.ndarray) -> list:
+    def _outcomes(self, shares: np.ndarray) -> list[Value]:
         if not self.is_policy:
             return [self.classes[label] for label in labels_of(shares, self.source.steering.losses)]
         others = np.where(np.arange(len(self.classes)) == self.positive, -1, shares[-1])

@@ -57,6 +57,8 @@ def test_a_page_runs(page, scratch):
         ("business_rules", "THEN churn = "),
         ("sql_in_a_database", "0 mismatches"),
         ("shared_report", "report.html"),
+        ("credit_policy", "0 mismatches"),
+        ("explain_a_model", "agree"),
     ],
 )
 def test_an_example_runs(script, shown, scratch):
