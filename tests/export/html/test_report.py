@@ -270,7 +270,9 @@ def test_size_follows_the_rules_and_not_the_rows():
         for lang in ("en", "zh"):
             page = rules.to_html(lang=lang)
             assert len(page.encode()) < 300_000
-        assert len(loads(code(page, "yaml")).rules) == len(rules.rules)
+            assert page.count('<details id="way-') == len(rules.rules) <= 20
+            assert f"'{rules.rules[-1].id}'" in code(page, "sql")
+    assert len(loads(code(page, "yaml")).rules) == len(rules.rules)
 
 
 def shops(count):
