@@ -38,8 +38,9 @@ PAGE_BYTES, BYTES_PER_RULE, FREE_RULES = 298_000, 15_000, 20
 FRAME_BYTES = 5_000  # for the section around the splits' cards, and a last card that is larger than usual
 DETAILS = (
     Detail(),
-    Detail(tree_nodes=80, code_bytes=20_000, listed_values=40),
-    Detail(tree_nodes=20, code_bytes=15_000, listed_values=12, working=False),
+    Detail(tree_nodes=80, listed_values=40),
+    Detail(tree_nodes=20, all_code=False, listed_values=12, working=False),
+    Detail(tree_nodes=20, all_code=False, listed_values=12, working=False, ways=5),
 )
 # Users' text cannot hold this: its control characters are spelled out.
 _EVIDENCE_SLOT = Markup("\0evidence\0")

@@ -16,7 +16,7 @@ from rulekit.export.sql.dialects import find_dialect
 from rulekit.model.rare import Rare
 from rulekit.model.ruleset import RuleSet
 
-CODE_BYTES_PER_RULE = 1_500  # a longer text is left out, with a line that says so
+CODE_BYTES, CODE_BYTES_PER_RULE = 30_000, 1_500  # a longer text is left out, with a line that says so
 SOME_TABLE = "your_table"  # a bare CASE would not run
 MOST_SPLITS = 60  # the evidence of more would crowd the rules out of the YAML
 MOST_NAMES, MOST_OPTION_LETTERS = 40, 200
@@ -24,18 +24,21 @@ MOST_NAMES, MOST_OPTION_LETTERS = 40, 200
 
 def view(context: Context, dialect: str, table: str | None, extra_rules: int) -> dict[str, Any]:
     ruleset, words = context.ruleset, context.words
-    room = context.detail.code_bytes + CODE_BYTES_PER_RULE * extra_rules
+    room, all_code = CODE_BYTES + CODE_BYTES_PER_RULE * extra_rules, context.detail.all_code
     used = [column.name for column in ruleset.used_columns]
     unused = sorted(set(ruleset.by_name) - set(used))
 
     def names(listed: Sequence[str]) -> Markup:
         return words.series([words.name(name) for name in listed[:MOST_NAMES]], "and", len(listed))
 
-    yaml = _code(_shareable(ruleset).to_yaml(), room) if len(ruleset.tree.splits) <= MOST_SPLITS else None
+    def yaml_with(evidence: bool) -> Markup | None:
+        return _code(_shareable(ruleset, evidence).to_yaml(), room) if all_code else None
+
+    yaml = yaml_with(evidence=True) if len(ruleset.tree.splits) <= MOST_SPLITS else None
     dialect = find_dialect(dialect).name
     try:
         select = partial(ruleset.to_sql, dialect, table=table or SOME_TABLE)
-        sql, refusal = _code(select(), room) or _code(select(comments=False), room), None
+        sql, refusal = _code(select(comments=all_code), room) or _code(select(comments=False), room), None
     except ExportError as error:
         if table is not None:
             raise
@@ -46,7 +49,7 @@ def view(context: Context, dialect: str, table: str | None, extra_rules: int) ->
         "sql": sql,
         "placeholder": None if table else SOME_TABLE,
         "sql_refusal": refusal,
-        "yaml": yaml or _code(_shareable(ruleset, evidence=False).to_yaml(), room),
+        "yaml": yaml or yaml_with(evidence=False),
         "yaml_evidence": yaml is not None,
         "samples": [sample for sample in context.samples.all if sample.rows],
         "used": names(used),
@@ -74,7 +77,7 @@ def _option(value: Any) -> str:
     return text if len(text) <= MOST_OPTION_LETTERS else text[:MOST_OPTION_LETTERS] + "…"
 
 
-def _shareable(ruleset: RuleSet, evidence: bool = True) -> RuleSet:
+def _shareable(ruleset: RuleSet, evidence: bool) -> RuleSet:
     """The same rules without the rivals, or what could describe single rows: cuts, and untested columns."""
     splits = {
         split.id: replace(split, cuts=(), rivals=(), more_rivals=split.more_rivals + len(split.rivals))

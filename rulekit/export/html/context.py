@@ -19,8 +19,9 @@ NAMED_RULES = 6
 class Detail(NamedTuple):
     """How much the page holds of what can be long."""
 
+    ways: int = 400  # the rules that are shown step by step
     tree_nodes: int = 240
-    code_bytes: int = 30_000  # of the SQL, and of the YAML
+    all_code: bool = True  # the YAML, and the comments of the SQL
     listed_values: int = 300  # of a condition, in its rule's way
     working: bool = (
         True  # the class counts in a way's arithmetic, and what each rule would be without a condition

@@ -11,7 +11,6 @@ from rulekit.export.html.cautions import Mark
 from rulekit.export.html.charts import round_ticks
 from rulekit.export.html.context import Context
 from rulekit.export.html.samples import Rate, Sample
-from rulekit.export.html.ways import MOST_WAYS
 from rulekit.export.wording import bits, percent, read_out
 from rulekit.model.ruleset import Condition, Rule
 
@@ -81,7 +80,8 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
         key = tuple((condition.key, condition.limit) for condition in group)
         if key not in texts:
             texts[key] = words.clause(group, ruleset.by_name[group[0].column])
-        return Clause(texts[key], [_evidence(condition, at, of_splits) for condition in group])
+        way = f"way-{at + 1}" if at < context.detail.ways else None
+        return Clause(texts[key], [_evidence(condition, way, of_splits) for condition in group])
 
     last, rows = len(ruleset.rules), []
     for at in [*range(last)[:limit], last]:
@@ -97,7 +97,7 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
                 words("rules.if" if at == 0 or ruleset.exclusive else "rules.else_if"),
                 [clause(group, at) for group in read_out(rule.conditions)],
                 [*checked.get(at, ()), *cautions.marks(context, at)],
-                context.linked and at < min(last, MOST_WAYS),
+                context.linked and at < min(last, context.detail.ways),
                 rate,
                 words.text("rules.interval", low=low, high=high),
                 [head.cell(at) for head in heads],
@@ -123,7 +123,7 @@ def view(context: Context, checked: Mapping[int, list[Mark]], limit: int | None 
     }
 
 
-def _evidence(condition: Condition, at: int, of_splits: bool) -> Evidence | None:
+def _evidence(condition: Condition, way: str | None, of_splits: bool) -> Evidence | None:
     split, own = condition.split, condition.split if of_splits else condition.division
     number, card = (split.id, f"split-{split.id}") if split else (None, "")
     if own is None:
@@ -133,7 +133,7 @@ def _evidence(condition: Condition, at: int, of_splits: bool) -> Evidence | None
         return Evidence(
             card, number, *figures, split.decided_by if split.origin in ("best", "raised") else ""
         )
-    return Evidence(f"way-{at + 1}" if at < MOST_WAYS else card, number, *figures, "")
+    return Evidence(way or card, number, *figures, "")
 
 
 def _labelled(heads: list[Heading]) -> list[Heading]:

@@ -15,7 +15,7 @@ from rulekit.model.figures import Division
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Condition, Rule
 
-MOST_WAYS, PRINTED_WAYS = 400, 20
+PRINTED_WAYS = 20
 MOST_STEPS = 40  # of a leaf rule's path; the earlier ones are taken together
 
 
@@ -45,7 +45,7 @@ def view(context: Context) -> dict[str, Any]:
     ruleset, words = context.ruleset, context.words
     paths, gains = Paths(ruleset), ruleset.gains
     ways = []
-    for at, rule in enumerate(ruleset.rules[:MOST_WAYS]):
+    for at, rule in enumerate(ruleset.rules[: context.detail.ways]):
         path, code = paths.of(rule), context.watched(at)
         if rule.conditions and all(condition.division for condition in rule.conditions):
             steps, source = _divided(context, at), context.rows_of(context.samples.own)

@@ -270,7 +270,7 @@ def test_size_follows_the_rules_and_not_the_rows():
         for lang in ("en", "zh"):
             page = rules.to_html(lang=lang)
             assert len(page.encode()) < 300_000
-            assert page.count('<details id="way-') == len(rules.rules) <= 20
+            assert len(rule_rows(page)) == len(rules.all_rules) <= 21
             assert f"'{rules.rules[-1].id}'" in code(page, "sql")
     assert len(loads(code(page, "yaml")).rules) == len(rules.rules)
 
