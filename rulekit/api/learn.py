@@ -5,15 +5,14 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
+from rulekit.analysis.evaluate import Evaluation
+from rulekit.api.evaluate import evaluate
 from rulekit.database.connect.table import in_engine
 from rulekit.errors import OptionError
 from rulekit.export.rulefile import load
 from rulekit.learning.induce import Progress
 from rulekit.learning.learner import learn_from
 from rulekit.learning.validation.data import FrameData
-from rulekit.learning.validation.trials import count_test_frame
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
 from rulekit.tree.jit import on_compile, sized
@@ -35,11 +34,11 @@ def learn(data: Any, target: Any, *, progress: Progress | None = None, **options
         if not in_engine(data):
             in_memory = FrameData.of(data, target, settings)
             with sized(len(in_memory.table) * len(in_memory.table.features)):
-                return learn_from(in_memory, settings, say, _count_test)
+                return learn_from(in_memory, settings, say, _evaluate)
         from rulekit.database.counting.data import engine_data
 
         with engine_data(data, target, settings, say) as rows:
-            return learn_from(rows, settings, say, _count_test)
+            return learn_from(rows, settings, say, _evaluate)
 
 
 def _rules(option: str, given: Any) -> RuleSet | None:
@@ -52,9 +51,6 @@ def _rules(option: str, given: Any) -> RuleSet | None:
     return load(given)
 
 
-def _count_test(rules: RuleSet, test: Any) -> np.ndarray:
-    if in_engine(test):
-        from rulekit.database.counting.check import count_test
-
-        return count_test(rules, test)
-    return count_test_frame(rules, test)
+def _evaluate(rules: RuleSet, test: Any) -> Evaluation:
+    """The command line gives a function, since a file can be read only once the rules say what its columns hold."""
+    return test(rules) if callable(test) else evaluate(rules, test)

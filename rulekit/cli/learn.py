@@ -19,6 +19,7 @@ from rulekit.errors import OptionError, suggest
 from rulekit.options import Options
 
 if TYPE_CHECKING:
+    from rulekit.analysis.evaluate import Evaluation
     from rulekit.model.ruleset import RuleSet
 
 RULE_FILE, SQL_FILE, REPORT_FILE = "rules.yaml", "rules.sql", "report.html"
@@ -96,7 +97,7 @@ def command(
         data = _rows(file, db, table, query, _bounds(bound), reading | {"unused": unused})
         target, options = as_spelled(target, options, [str(name) for name in getattr(data, "columns", ())])
         if "test" in options:
-            options["test"] = _test_rows(options["test"], reading)
+            options["test"] = _test_on(options["test"], reading)
         rules = learn(data, target, progress=progress, **options)
         files = {}
         if out is not None:
@@ -171,12 +172,13 @@ def _rows(
     return read_table(file, **reading)
 
 
-def _test_rows(file: Path, reading: dict[str, Any]) -> Callable[["RuleSet"], Any]:
-    """The file is read once the rules say what its columns hold."""
-    from rulekit.io.read import read_for
+def _test_on(file: Path, reading: dict[str, Any]) -> Callable[["RuleSet"], "Evaluation"]:
+    from rulekit.analysis.batches import evaluate_file
+    from rulekit.analysis.request import Request
+    from rulekit.io.options import Reading
 
     file.stat()
-    return lambda rules: read_for(file, (*rules.used_columns, rules.target), **reading)
+    return lambda rules: evaluate_file(rules, file, Request(), Reading.of(reading))
 
 
 @contextmanager

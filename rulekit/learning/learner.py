@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulekit.analysis.evaluate import Evaluation
 from rulekit.learning.guards import advice, own_times
 from rulekit.learning.induce import Progress, induce
 from rulekit.learning.privacy import without_rare_values
@@ -17,7 +18,7 @@ from rulekit.learning.validation.data import Data
 from rulekit.learning.validation.periods import UNDATED
 from rulekit.learning.validation.plans import Plan, held_out, plan_for
 from rulekit.learning.validation.stability import Likeness
-from rulekit.learning.validation.trials import Trial, pooled, with_unseen
+from rulekit.learning.validation.trials import Trial, pooled, with_held_out, with_tested
 from rulekit.model.columns import Column, format_value
 from rulekit.model.figures import Breakdown, Group
 from rulekit.model.metrics import Validation
@@ -25,10 +26,10 @@ from rulekit.model.ruleset import RuleSet
 from rulekit.notices import Notice
 from rulekit.options import Options
 
-CountTest = Callable[[RuleSet, Any], np.ndarray]
+Evaluate = Callable[[RuleSet, Any], Evaluation]
 
 
-def learn_from(data: Data, options: Options, progress: Progress, count_test: CountTest) -> RuleSet:
+def learn_from(data: Data, options: Options, progress: Progress, evaluate: Evaluate) -> RuleSet:
     options = options.for_classes(int(np.count_nonzero(data.totals)))
     if options.above is not None and options.positive is None:
         options = replace(options, positive=True)
@@ -38,11 +39,11 @@ def learn_from(data: Data, options: Options, progress: Progress, count_test: Cou
     source = learned.source(options)
     source.one_sided = own_times(source.vectors, options)
     rules = induce(source, options, progress)
+    rules = replace(rules, options=_recorded(options, rules.target))
     if held is not None:
-        rules = with_unseen(Trial(rules, held.count(rules)), "holdout")
+        rules = with_held_out(rules, held.count(rules))
     elif options.test is not None:
-        test = options.test(rules) if callable(options.test) else options.test
-        rules = with_unseen(Trial(rules, count_test(rules, test)), "test")
+        rules = with_tested(rules, evaluate(rules, options.test))
     elif plan is not None:
         rules = _validated(rules, source, data, plan, options, progress)
 
@@ -59,7 +60,7 @@ def learn_from(data: Data, options: Options, progress: Progress, count_test: Cou
         if is_divided_here:
             [first, *_] = plan.cuts if plan else data.periods.cuts([1 - float(options.holdout or 0)])
             notices.append(Notice("latest", data.periods.column, {"first": data.periods.labels[first]}))
-    rules = replace(rules, notices=tuple(notices), options=_recorded(options, rules.target))
+    rules = replace(rules, notices=tuple(notices))
     return without_rare_values(rules, source.vectors, None)
 
 
@@ -76,7 +77,7 @@ def _validated(
         part = learned.source(options)
         part.one_sided = source.one_sided
         again = induce(part, options, lambda stage: None, brief=True)
-        trials.append(Trial(again, scored.count(again)))
+        trials.append(Trial(again, scored.count(again).rows))
         likeness.add(again)
     if not trials:
         return replace(rules, notices=(*rules.notices, Notice("not_validated")))

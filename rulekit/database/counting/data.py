@@ -16,6 +16,7 @@ from rulekit.database.counting.engines import HASHES, engine_for
 from rulekit.database.counting.periods import periods_in
 from rulekit.database.counting.profile import Profile, Profiler
 from rulekit.database.counting.relation import Relation
+from rulekit.database.counting.rules import RuleCounter
 from rulekit.database.counting.source import EngineRows, EngineSource
 from rulekit.errors import OptionError
 from rulekit.learning.induce import Progress
@@ -24,6 +25,7 @@ from rulekit.learning.validation.data import Data
 from rulekit.learning.validation.draws import group_places, in_share
 from rulekit.learning.validation.periods import Periods
 from rulekit.learning.validation.together import Rows, Together, find_together
+from rulekit.model.counts import RuleCounts
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
 
@@ -68,11 +70,12 @@ class EngineData(EngineRows):
     def source(self, options: Options) -> Source:
         return EngineSource(self, options)
 
-    def count(self, rules: RuleSet) -> np.ndarray:
-        positions = deciders(rules, self.profile.operands)
-        counts = np.sum([self.tally(position, len(rules.all_rules)) for position in positions], axis=0)
-        counts[-1] = self.totals - counts.sum(0)
-        return counts
+    def count(self, rules: RuleSet) -> RuleCounts:
+        profile = self.profile
+        counter = RuleCounter(
+            self.relation, profile.target, profile.operands, profile.weight, profile.amounts
+        )
+        return counter.count(rules.rules, detail=False, exclusive=rules.exclusive)
 
     def count_by_period(self, rules: RuleSet) -> np.ndarray:
         assert self.periods is not None

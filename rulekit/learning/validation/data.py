@@ -11,7 +11,7 @@ import pandas as pd
 from rulekit.data.conform import as_frame, named_columns
 from rulekit.data.infer import make_table
 from rulekit.errors import OptionError
-from rulekit.learning.source import InMemory, Source, written_out
+from rulekit.learning.source import InMemory, Source, frequency_of, written_out
 from rulekit.learning.validation.draws import (
     cell_bits,
     group_places,
@@ -23,6 +23,7 @@ from rulekit.learning.validation.draws import (
 from rulekit.learning.validation.periods import HOUR, Periods, periods_of
 from rulekit.learning.validation.together import Rows, Together, find_together, group_hashes
 from rulekit.model.columns import Carried, Table
+from rulekit.model.counts import Labelled, RuleCounts, count_rules
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.scoring import decide
 from rulekit.options import CARRYING, Options
@@ -48,8 +49,8 @@ class Data(Protocol):
 
     def source(self, options: Options) -> Source: ...
 
-    def count(self, rules: RuleSet) -> np.ndarray:
-        """Rows per rule (the default last) and class."""
+    def count(self, rules: RuleSet) -> RuleCounts:
+        """Without the detail of the conditions."""
 
     def count_by_period(self, rules: RuleSet) -> np.ndarray:
         """Rows per period (the undated last), rule and class."""
@@ -108,8 +109,12 @@ class FrameData:
     def source(self, options: Options) -> Source:
         return InMemory(self.table, options, self.groups)
 
-    def count(self, rules: RuleSet) -> np.ndarray:
-        return self._tally(self._positions(rules), len(rules.all_rules))
+    def count(self, rules: RuleSet) -> RuleCounts:
+        table = self.table
+        vectors = {vector.column.name: vector for vector in table.features}
+        amounts = [table.carried[name] for name in table.amounts]
+        rows = Labelled(vectors, table.target, table.weights, frequency_of(table), amounts)
+        return count_rules(rules.rules, rows, detail=False)
 
     def count_by_period(self, rules: RuleSet) -> np.ndarray:
         assert self.periods is not None

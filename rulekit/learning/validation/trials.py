@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rulekit.data.conform import as_frame, conform, new_categories
+from rulekit.analysis.evaluate import Evaluation
 from rulekit.errors import DataError
 from rulekit.model.columns import format_value
+from rulekit.model.counts import RuleCounts
 from rulekit.model.figures import Figures
 from rulekit.model.metrics import Validation, confusion_matrix
 from rulekit.model.ruleset import RuleSet
-from rulekit.model.scoring import decide, tally
 
 
 class Trial(NamedTuple):
@@ -36,31 +36,34 @@ def pooled(trials: Iterable[Trial], method: Literal["cv", "split", "time", "hold
     return Validation(confusion, baseline_hits, method, len(counts), rankings=tuple(rankings))
 
 
-def with_unseen(trial: Trial, method: Literal["holdout", "test"]) -> RuleSet:
-    """The trial's rules, each with its figures on the unseen rows."""
-    totals, codes = trial.counts.sum(0).tolist(), trial.rules.target.codes
-    *rules, default = (
-        replace(rule, unseen=Figures.of(counts, codes[rule.outcome], totals))
-        for rule, counts in zip(trial.rules.all_rules, trial.counts.tolist(), strict=True)
-    )
-    return replace(trial.rules, rules=tuple(rules), default=default, validation=pooled([trial], method))
-
-
-def count_test_frame(rules: RuleSet, test: Any) -> np.ndarray:
-    """A test frame's rows per rule (the default last) and class."""
-    frame = as_frame(test)
-    vectors = conform(frame, (*rules.used_columns, rules.target))
-    classes = vectors[rules.target.name].values
-    if (strange := np.flatnonzero(classes == len(rules.classes))).size:
-        found = next(iter(new_categories(frame, vectors)[rules.target.name]))
-        raise DataError(
-            f"{len(strange):,} test rows have a class that no learning row has, such as {format_value(found)!r}. "
-            "Correct those rows or leave them out."
+def with_held_out(rules: RuleSet, counts: RuleCounts) -> RuleSet:
+    """The rules, each with its figures on the rows that were held out."""
+    totals = counts.rows.sum(0).tolist()
+    weights = [None] * len(counts.rows) if counts.weights is None else counts.weights.tolist()
+    figures = [
+        Figures.of(rows, rules.target.codes[rule.outcome], totals, weights=own, amounts=amounts)
+        for rule, rows, own, amounts in zip(
+            rules.all_rules, counts.rows.tolist(), weights, counts.amounts, strict=True
         )
-    known = np.flatnonzero(classes >= 0)
-    if not known.size:
-        raise DataError(f"No test row has a value in {rules.target.name!r}. Give rows whose class is known.")
-    positions = decide(
-        rules.rules, {name: vector.take(known) for name, vector in vectors.items()}, len(known)
-    )
-    return tally(positions, classes[known], len(rules.rules), len(rules.classes))
+    ]
+    return _with_unseen(rules, figures, "holdout")
+
+
+def with_tested(rules: RuleSet, evaluation: Evaluation) -> RuleSet:
+    """The rules, each with its figures on the test rows."""
+    name = rules.target.name
+    figures = [check.figures for check in evaluation.rules if check.figures is not None]
+    if not figures:
+        raise DataError(f"No test row has a value in {name!r}. Give rows whose class is known.")
+    if evaluation.other_class_rows:
+        raise DataError(
+            f"{evaluation.other_class_rows:,} test rows have a class that no learning row has, such as "
+            f"{format_value(next(iter(evaluation.unseen[name])))!r}. Correct those rows or leave them out."
+        )
+    return _with_unseen(rules, figures, "test")
+
+
+def _with_unseen(rules: RuleSet, figures: list[Figures], method: Literal["holdout", "test"]) -> RuleSet:
+    *listed, default = (replace(rule, unseen=own) for rule, own in zip(rules.all_rules, figures, strict=True))
+    validation = pooled([Trial(rules, np.array([own.counts for own in figures]))], method)
+    return replace(rules, rules=tuple(listed), default=default, validation=validation)

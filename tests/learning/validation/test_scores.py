@@ -81,3 +81,19 @@ def test_the_folds_may_be_given_as_scikit_learn_gives_them():
     rules = rulekit.learn(frame, "y", cv=splits)
     assert (rules.validation.rows, rules.options["cv"]) == (550, 2)
     assert rules.validation.hits == sum(own.validation.hits for own in alone)
+
+
+def test_unseen_rows_have_their_frequencies_weights_and_amounts():
+    rng = np.random.default_rng(0)
+    frame = FRAME.assign(n=rng.integers(1, 4, 900), w=rng.integers(1, 9, 900), loss=rng.integers(0, 99, 900))
+    options = {"frequency": "n", "weights": "w", "amounts": ["loss"]}
+
+    def sums(figures):
+        return np.sum(
+            [(own.rows, sum(own.weights), own.amounts[0].total) for own in figures], axis=0
+        ).tolist()
+
+    whole = [frame["n"].sum(), frame["n"] @ frame["w"], frame["n"] @ frame["loss"]]
+    assert sums(rule.unseen for rule in rulekit.learn(frame, "y", test=frame, **options).all_rules) == whole
+    rules = rulekit.learn(frame, "y", holdout=0.3, **options).all_rules
+    assert sums([rule.unseen for rule in rules] + [rule.figures for rule in rules]) == whole
