@@ -11,6 +11,7 @@ from rulekit.tree.jit import inner
 from rulekit.tree.nodes import BRANCH, CODE
 from rulekit.tree.scan import Contest, Sides, best_cut
 
+MAX_ORDERS = 12  # a long tail is ordered by so many classes at most, none of them lighter than the average
 TIED = 1e-12  # shares this close differ only by the order of their sums
 
 
@@ -115,10 +116,14 @@ def score_groups(
         rows += sides.both[c] / row_weights[c]
     any_grouping = n_values - 1 + log2(1 - 0.5 ** float(n_values - 1))  # lg of the number of groupings
     score.penalty = any_grouping
-    best = -np.inf
+    best, n_tried = -np.inf, 0
+    sparing = score.long_tailed and n_classes > MAX_ORDERS
     for c in range(len(sides.both)):
         if sides.both[c] <= SLACK:
             continue
+        if sparing and (n_tried == MAX_ORDERS or sides.both[c] < whole / n_classes - SLACK):
+            continue
+        n_tried += 1
         for pooled in range(1 + score.long_tailed):
             for v in range(n_values):
                 mine = everyone = own_rows = 0.0
