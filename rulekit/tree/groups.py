@@ -12,6 +12,9 @@ from rulekit.tree.nodes import BRANCH, CODE
 from rulekit.tree.scan import Contest, Sides, best_cut
 
 MAX_ORDERS = 12  # a long tail is ordered by so many classes at most, none of them lighter than the average
+MANY_CLASSES = (
+    128  # with more, parting one from the rest gains too little to notice, so they are halved first
+)
 TIED = 1e-12  # shares this close differ only by the order of their sums
 
 
@@ -116,25 +119,37 @@ def score_groups(
         rows += sides.both[c] / row_weights[c]
     any_grouping = n_values - 1 + log2(1 - 0.5 ** float(n_values - 1))  # lg of the number of groupings
     score.penalty = any_grouping
-    best, n_tried = -np.inf, 0
+    best, n_tried, passed = -np.inf, 0, 0.0
     sparing = score.long_tailed and n_classes > MAX_ORDERS
+    halving = score.long_tailed and n_classes > MANY_CLASSES
     for c in range(len(sides.both)):
+        passed += sides.both[c]
         if sides.both[c] <= SLACK:
             continue
-        if sparing and (n_tried == MAX_ORDERS or sides.both[c] < whole / n_classes - SLACK):
+        if halving:
+            if n_tried or passed + sides.both[c] < whole / 2:
+                continue
+        elif sparing and (n_tried == MAX_ORDERS or sides.both[c] < whole / n_classes - SLACK):
             continue
         n_tried += 1
+        # The values are ordered by their share of the classes from `first` to `c`.
+        first, weight, usual = 0 if halving else c, 0.0, 0.0
+        for other in range(first, c + 1):
+            weight += sides.both[other]
+            usual += sides.both[other] / row_weights[other] / rows
         for pooled in range(1 + score.long_tailed):
             for v in range(n_values):
-                mine = everyone = own_rows = 0.0
+                mine = everyone = my_rows = own_rows = 0.0
                 for cell in range(firsts[v], firsts[v + 1]):
+                    actual = class_of(cells[cell])
                     everyone += weights[cell]
-                    own_rows += weights[cell] / row_weights[class_of(cells[cell])]
-                    mine += weights[cell] if class_of(cells[cell]) == c else 0.0
+                    own_rows += weights[cell] / row_weights[actual]
+                    if first <= actual <= c:
+                        mine += weights[cell]
+                        my_rows += weights[cell] / row_weights[actual]
                 order[v], shares[v] = v, mine / everyone
-                usual = sides.both[c] / row_weights[c] / rows
-                if pooled and not _stands_out(mine / row_weights[c], own_rows, usual, n_values):
-                    shares[v] = sides.both[c] / whole
+                if pooled and not _stands_out(my_rows, own_rows, usual, n_values):
+                    shares[v] = weight / whole
             _sort(order[:n_values], shares)
 
             at = code = 0

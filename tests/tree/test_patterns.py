@@ -77,10 +77,12 @@ def test_c45_does_not_look_ahead():
     assert not rulekit.learn(xor(0, 600, "numbers"), "y", algorithm="c45").rules
 
 
-@pytest.mark.parametrize("style", ["compact", "leaves"])
-def test_a_look_up_table_of_many_products_and_classes(style):
+@pytest.mark.parametrize(("style", "classes"), [("compact", 100), ("leaves", 100), ("compact", 250)])
+def test_a_look_up_table_of_many_products_and_classes(style, classes):
     products = np.random.default_rng(0).integers(0, 1000, 5000)
-    frame = pd.DataFrame({"product": [f"p{p}" for p in products], "y": [f"k{p * 7 % 100}" for p in products]})
+    frame = pd.DataFrame(
+        {"product": [f"p{p}" for p in products], "y": [f"k{p * 7 % classes}" for p in products]}
+    )
     assert accuracy(rulekit.learn(frame, "y", style=style), frame) > 0.97
 
 
