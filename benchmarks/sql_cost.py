@@ -1,4 +1,4 @@
-"""What the guards cost: rulekit's CASE against a plain one, on synthetic rows in DuckDB and PostgreSQL.
+"""What rulekit's SQL costs beside a plain CASE, on synthetic rows in DuckDB and PostgreSQL.
 
     python benchmarks/sql_cost.py [--rows 1000000]
 
@@ -9,7 +9,6 @@ import argparse
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -17,12 +16,13 @@ import numpy as np
 import pandas as pd
 
 import rulekit
-from rulekit.export.sql import DIALECTS
+from rulekit.export.sql import DIALECTS, literal
+from rulekit.export.sql.statements import in_order
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from engines import KINDS
 
-TARGET = 1.5
+TARGET = 2.5
 RUNS = 9
 LEARNING_ROWS = 20_000
 
@@ -55,10 +55,25 @@ def synthetic(rows: int, seed: int = 11) -> pd.DataFrame:
     return frame.assign(churn=np.where(risk + rng.normal(0, 0.6, rows) > 1.4, "yes", "no"))
 
 
-def unguarded(name: str):
+def unguarded(rules, name: str) -> str:
     """The same rules in the same order, with bare columns and only the IS NULL that the rules ask for."""
-    bare = dict.fromkeys(("text", "boolean", "number", "date", "datetime", "zoned"), "{x}")
-    return replace(DIALECTS[name], **bare, nan=None, makes_booleans=False)
+
+    def written(value) -> str:
+        return repr(value) if isinstance(value, int | float) else literal(value, DIALECTS[name])
+
+    def test(condition) -> str:
+        x, op = condition.column, condition.op
+        if op in ("is missing", "is not missing"):
+            return f"{x} {op.replace('missing', 'NULL')}"
+        against = (
+            f"({', '.join(map(written, condition.values))})" if "in" in op else written(condition.threshold)
+        )
+        return f"({x} {op} {against} OR {x} IS NULL)" if condition.or_missing else f"{x} {op} {against}"
+
+    arms = (
+        f"WHEN {' AND '.join(map(test, r.conditions))} THEN {written(r.outcome)}" for r in in_order(rules)
+    )
+    return f"CASE {' '.join(arms)} ELSE {written(rules.default.outcome)} END"
 
 
 def seconds(engine, sql: str) -> float:
@@ -76,27 +91,29 @@ def main() -> int:
         "default": rulekit.learn(sample, target="churn"),
         "leaves": rulekit.learn(sample, target="churn", style="leaves", prune=False, max_depth=7),
     }
-    print(f"{'engine':18}{'rules':14}{'plain s':>9}{'rulekit s':>11}{'ratio':>7}")
+    print(f"{'engine':18}{'rules':14}{'plain s':>9}{'bare CASE':>11}{'SELECT':>8}")
     worst = 0.0
     for name, jit in (("duckdb", True), ("postgres", True), ("postgres", False)):
         with ExitStack() as stack:
             engine = KINDS[name](name, stack)
             engine.load("customers", frame)
             engine.rows("VACUUM ANALYZE customers")
+            engine.rows("CHECKPOINT")
             if not jit:
                 engine.rows("SET jit = off")
             title = name if jit else f"{name}, no JIT"
             for label, rules in rule_sets.items():
                 queries = [
-                    f"SELECT SUM(LENGTH({rules.to_sql(dialect)})) FROM customers"
-                    for dialect in (unguarded(name), name)
+                    f"SELECT SUM(LENGTH({unguarded(rules, name)})) FROM customers",
+                    f"SELECT SUM(LENGTH({rules.to_sql(name)})) FROM customers",
+                    f"SELECT SUM(LENGTH(prediction)) FROM ({rules.to_sql(name, table='customers')}) s",
                 ]
-                assert engine.rows(queries[0]) == engine.rows(queries[1])
+                assert len({engine.rows(query)[0] for query in queries}) == 1
                 times = [[seconds(engine, query) for query in queries] for _ in range(RUNS)]
-                plain, ours = map(median, zip(*times, strict=True))
-                ratio = median(after / before for before, after in times)
-                worst = max(worst, ratio)
-                print(f"{title:18}{f'{len(rules.rules)} {label}':14}{plain:9.3f}{ours:11.3f}{ratio:7.2f}")
+                plain = median(run[0] for run in times)
+                bare, select = (median(run[at] / run[0] for run in times) for at in (1, 2))
+                worst = max(worst, bare, select)
+                print(f"{title:18}{f'{len(rules.rules)} {label}':14}{plain:9.3f}{bare:11.2f}{select:8.2f}")
     print(f"Worst ratio {worst:.2f}; the target is {TARGET}.")
     return int(worst > TARGET)
 

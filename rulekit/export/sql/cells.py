@@ -94,15 +94,18 @@ class Reader:
         cell = self.cell
         if cell.type == "text" or self._always_thorough:
             return None
-        signs = []
-        if self._lenient:
-            signs.append(f"{self._lenient} IS NULL")
-        if cell.type != "boolean" and (misfit := self._misfit):
-            signs.append(misfit)
+        fails = [f"{self._lenient} IS NULL"] if self._lenient else []
+        signs = fails if cell.type == "boolean" else [*fails, *filter(None, [self._misfit])]
         if not signs:
             return None
-        sign = signs[0] if len(signs) == 1 else f"({signs[0]} OR {signs[1]})"
-        return f"{sign}\n  AND {self._is_written}"
+        sign = signs[0] if len(signs) == 1 else f"({' OR '.join(signs)})"
+        if self.dialect.untyped:
+            return f"{sign}\n  AND {self._is_written}"
+        # An engine that knows the column's type can see at once that this costs it nothing.
+        in_text = f"{self._is_text} AND {sign}\n  AND {self._is_written}"
+        if not fails:
+            return in_text
+        return f"({in_text}\n  OR NOT ({self._is_text}) AND {fails[0]} AND {self.sql} IS NOT NULL)"
 
     @property
     def stop(self) -> str:
@@ -249,20 +252,19 @@ class Reader:
 
     @property
     def _misfit(self) -> str | None:
-        """True for text that a cast might read in a way of its own, as it does 1,5 or 01/02/2024."""
+        """Of a cell that is text: true if a cast might read it in a way of its own, as it does 1,5 or 01/02/2024."""
         cell, dialect = self.cell, self.dialect
         if needs_reading(cell) or (cell.zoned and not dialect.reads_offsets):
-            return self._is_text
+            return "1 = 1"
         if cell.is_numeric:
             if not (self._lenient and dialect.matches):
                 return None
         elif not dialect.reads_dates:
-            return self._is_text
+            return "1 = 1"
         elif dialect.matches is None:
-            fits = dialect.starts_as_iso.format(x=self.sql)
-            return f"NOT ({fits})" if dialect.untyped else f"{self._is_text} AND NOT ({fits})"
+            return f"NOT ({dialect.starts_as_iso.format(x=self.sql)})"
         padded = notations.plain_pattern(cell).replace("^", "^ *", 1).removesuffix("$") + " *$"
-        return f"{self._is_text} AND NOT ({notations.matches(self.text, padded, dialect)})"
+        return f"NOT ({notations.matches(self.text, padded, dialect)})"
 
     @cached_property
     def _always_thorough(self) -> bool:

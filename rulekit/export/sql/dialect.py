@@ -82,6 +82,7 @@ class Dialect:
     text_output: str = "{x}"  # for an output that holds text beyond ASCII
     # A SELECT works out helper columns in steps. None is a join with a second table.
     step: str = LATERAL  # adds {items}, or the one value {x}, under {alias}
+    reading_step: str | None = None  # for the cells, where `step` would copy an item to each use of it
     step_value: str | None = None  # the name of that one value, where a step can add no more
     # Where it can add no more, the cells reach it by a subquery around its value, or as one row of JSON.
     cells_by: Literal["step", "subquery", "json"] = "step"

@@ -45,8 +45,7 @@ _ALL = (
         substitute="regexp_replace({x}, {v}, '', 'g')",
         number_of_text="CAST({x} AS float8)",
         makes_booleans=True,
-        # Without the offset, an item would be copied to each place that uses it.
-        step="CROSS JOIN LATERAL (SELECT\n{items}\nOFFSET 0) {alias}",
+        reading_step="CROSS JOIN LATERAL (SELECT\n{items}\nOFFSET 0) {alias}",
     ),
     Dialect(
         name="sqlite",
@@ -343,7 +342,7 @@ _ALL = (
         datetime="CAST({x} AS TIMESTAMP(6))",
         zoned="CAST({x} AS TIMESTAMP(6) WITH TIME ZONE)",
         nan="IF(is_nan({v}), NULL, {v})",
-        printed="IF(typeof({x}) = 'real', CAST(CAST({x} AS VARCHAR) AS DOUBLE), {v})",
+        is_single="typeof({x}) = 'real'",
         is_text="strpos(typeof({x}), 'char') > 0",
         trim=r"trim({x}, U&' \0009\000D\000A\00A0\3000')",
         matches="regexp_like({x}, {v})",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from rulekit.export.expression import NO_VALUE, Among, Compare, Expression, Test, express
+from rulekit.export.expression import NO_VALUE, Compare, Expression, Test, express
 from rulekit.export.sql.cells import Reader
 from rulekit.export.sql.dialect import Dialect
 from rulekit.export.sql.quoting import listing, literal
@@ -65,11 +65,11 @@ class Operand:
             return f"{self._value(())} IS NULL" if expression.passes_missing else "1 = 0"
         value = self._value(cited_by([expression]))
         passes = " AND ".join(self._test(test, value) for test in expression.tests)
-        if not expression.passes_missing:
-            return passes
-        if self.is_read or not self.dialect.has_truth_values:
-            return f"({passes} OR {value} IS NULL)"
-        return f"COALESCE({passes}, {literal(True, self.dialect)})"  # a test of a missing value is NULL
+        if expression.passes_missing and (self.is_read or not self.dialect.has_truth_values):
+            passes = f"({passes} OR {value} IS NULL)"
+        elif expression.passes_missing:
+            passes = f"COALESCE({passes}, {literal(True, self.dialect)})"  # a test of a missing value is NULL
+        return passes if self.is_read else self._known_first(expression, passes)
 
     def _value(self, cited: Sequence[Value]) -> str:
         return self.sql if self.is_read else self.reader.read(cited)
@@ -77,18 +77,18 @@ class Operand:
     def _test(self, test: Test, value: str) -> str:
         if isinstance(test, Compare):
             return f"{value} {test.op} {self.reader.item(test.threshold)}"
-        if not self.is_read and (known := self.reader.known_spellings):
-            return self._known_first(test, value, known)
         return self._listed(value, test.values, test.negated)
 
-    def _known_first(self, test: Among, value: str, known: dict[str, str]) -> str:
-        """Only a spelling that learning never met is folded."""
-        passing = [text for text, key in known.items() if test.passes(key)]
-        failing = [text for text in known if text not in passing]
-        sql = self._listed(value, test.values, test.negated)
-        if failing:
-            sql = f"{self._listed(self.reader.text, failing, negated=True)}\n  AND {sql}"
-        return f"({self._listed(self.reader.text, passing)} OR {sql})" if passing else sql
+    def _known_first(self, expression: Expression, sql: str) -> str:
+        """Let only a spelling that learning never met reach `sql`, which folds it."""
+        known, text = self.reader.known_spellings, self.reader.text
+        if failing := [spelling for spelling, key in known.items() if not expression.passes(key)]:
+            sql = f"{self._listed(text, failing, negated=True)}\n  AND {sql}"
+        passing = [spelling for spelling, key in known.items() if expression.passes(key)]
+        quick = [self._listed(text, passing)] if passing else []
+        if known and expression.passes_missing:
+            quick.append(f"{self.sql} IS NULL")
+        return f"({' OR '.join([*quick, sql])})" if quick else sql
 
     def _listed(self, left: str, values: Sequence[Value], negated: bool = False) -> str:
         items = [self.reader.item(value) for value in values]

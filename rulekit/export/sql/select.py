@@ -28,9 +28,11 @@ class Select:
 
     def add_cells(self, cells: Mapping[str, str], kinds: Mapping[str, str], note: str) -> dict[str, str]:
         """`add` for the first step, which has the value of each tested cell."""
-        if self.dialect.cells_by == "step":
+        if self.dialect.reading_step:
+            self._source += "\n" + self.dialect.reading_step.format(items=_listed(cells, note), alias="c")
+        elif self.dialect.cells_by == "step":
             return self.add("c", cells, note)
-        if self.dialect.cells_by == "subquery":
+        elif self.dialect.cells_by == "subquery":
             self._cells = f"(SELECT\n{_listed(cells, note)}\n) c"
         else:
             values = (_THROUGH_JSON[kinds[name]][0].format(x=sql) for name, sql in cells.items())

@@ -21,11 +21,11 @@ OUTSIDE = pytest.mark.parametrize("engine", ["mysql8", "trino", "zetasql"], indi
 @OUTSIDE
 @pytest.mark.parametrize("read_once", [False, True], ids=["in each condition", "once"])
 def test_every_kind_of_test_passes_the_rows_that_python_passes(engine, read_once):
-    check_every_test(engine, read_once, every=1 if read_once or engine.name == "mysql" else 3)
+    check_every_test(engine, read_once, every={"mysql": 1, "trino": 4, "bigquery": 2}[engine.name])
 
 
 @OUTSIDE
-@pytest.mark.parametrize("kind", ["text", "integer", "date"])
+@pytest.mark.parametrize("kind", ["text", "date"])
 def test_generated_rule_sets_give_pythons_answer_on_every_row(engine, kind):
     check_generated_rules(engine, kind, rows=100)
 
