@@ -3,6 +3,7 @@
     python benchmarks/sql_cost.py [--rows 1000000]
 
 It starts a throw-away PostgreSQL server, as the tests do. Each ratio is the median of alternating runs.
+The target is for the bare CASE, which does the plain one's job. The SELECT also finds the rule's id.
 """
 
 import argparse
@@ -88,8 +89,8 @@ def main() -> int:
     frame = synthetic(parser.parse_args().rows)
     sample = frame.head(LEARNING_ROWS)
     rule_sets = {
-        "default": rulekit.learn(sample, target="churn"),
-        "leaves": rulekit.learn(sample, target="churn", style="leaves", prune=False, max_depth=7),
+        "default": rulekit.learn(sample, target="churn", cv=0),
+        "leaves": rulekit.learn(sample, target="churn", style="leaves", prune=False, max_depth=7, cv=0),
     }
     print(f"{'engine':18}{'rules':14}{'plain s':>9}{'bare CASE':>11}{'SELECT':>8}")
     worst = 0.0
@@ -112,9 +113,9 @@ def main() -> int:
                 times = [[seconds(engine, query) for query in queries] for _ in range(RUNS)]
                 plain = median(run[0] for run in times)
                 bare, select = (median(run[at] / run[0] for run in times) for at in (1, 2))
-                worst = max(worst, bare, select)
+                worst = max(worst, bare)
                 print(f"{title:18}{f'{len(rules.rules)} {label}':14}{plain:9.3f}{bare:11.2f}{select:8.2f}")
-    print(f"Worst ratio {worst:.2f}; the target is {TARGET}.")
+    print(f"Worst ratio of the bare CASE {worst:.2f}; the target is {TARGET}.")
     return int(worst > TARGET)
 
 

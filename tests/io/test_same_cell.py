@@ -258,7 +258,7 @@ def test_a_late_code_in_a_counted_file_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("x,y\n" + "7,a\n" * 9 + "007,b\n")
     with (
         pytest.raises(DataError, match="Line 11 .*'007'.*--text"),
-        embedded.open_table(File(tmp_path / "a.csv", {}), (), len),
+        embedded.open_table(File(tmp_path / "a.csv", {}), len),
     ):
         pass
 

@@ -207,8 +207,7 @@ class Postgres(Database):
 class MySQL(Database):
     lossless = {"^float$": "CAST({x} AS DOUBLE)", "^bit$": "{x} + 0"}
     in_utc = {
-        "^(timestamp|datetime)$": "TIMESTAMP '1970-01-01 00:00:00' "
-        "+ INTERVAL UNIX_TIMESTAMP({x}) * 1000000 MICROSECOND"
+        "^timestamp$": "TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({x}) * 1000000 MICROSECOND"
     }
     singles = ("float",)
     IN_TRANSACTION = 1568  # the error for changing a transaction that has begun

@@ -54,9 +54,7 @@ def too_large(path: str | PathLike[str]) -> bool:
 
 
 @contextmanager
-def open_table(
-    file: File, known: Sequence[Column], progress: Callable[[str], None]
-) -> Iterator[tuple[Any, Attrs]]:
+def open_table(file: File, progress: Callable[[str], None]) -> Iterator[tuple[Any, Attrs]]:
     """A connection with a table called file, and the attrs that `read_table` would give its frame.
 
     Parquet is read in place. Text is parsed once, to a temporary file.
@@ -76,7 +74,7 @@ def open_table(
                     )
             else:
                 connection.execute("BEGIN")
-                attrs = _copy(file, known, connection, progress)
+                attrs = _copy(file, connection, progress)
                 connection.execute("COMMIT")
         yield connection, attrs
 
@@ -119,30 +117,23 @@ def _refuse_alike(names: Sequence[str]) -> None:
             )
 
 
-def _copy(file: File, known: Sequence[Column], connection: Any, progress: Callable[[str], None]) -> Attrs:
+def _copy(file: File, connection: Any, progress: Callable[[str], None]) -> Attrs:
     """The first rows settle the types and notations, and the others are held to them."""
     notices: dict[tuple[str, str | None], Notice] = {}  # of two readings' remarks, the fuller comes later
     reading = {
         **file.reading,
         "notify": lambda notice: notices.update({(notice.code, notice.column): notice}),
     }
-    attrs: Attrs = {}
-    if known:
-        columns = list(known)
-        reader = Reader(file.path, Reading.of(reading), known[:-1], known[-1:])
-    else:
-        head = read_table(file.path, rows=HEAD_ROWS, **reading)
-        attrs, notations = head.attrs, noted(head)
-        columns = [
-            replace(
-                encode_series(name, head[name]).column,
-                categories=None,
-                notation=notations.get(name, Notation()),
-            )
-            for name in head.columns
-        ]
-        del head
-        reader = Reader(file.path, Reading.of(reading), columns, purpose="learning")
+    head = read_table(file.path, rows=HEAD_ROWS, **reading)
+    attrs, notations = head.attrs, noted(head)
+    columns = [
+        replace(
+            encode_series(name, head[name]).column, categories=None, notation=notations.get(name, Notation())
+        )
+        for name in head.columns
+    ]
+    del head
+    reader = Reader(file.path, Reading.of(reading), columns, purpose="learning")
     with reader:
         _refuse_alike([column.name for column in columns])
         _append(
@@ -151,7 +142,7 @@ def _copy(file: File, known: Sequence[Column], connection: Any, progress: Callab
             connection,
             progress,
         )
-    if not known and reader.marks_met:  # the first rows held only whole numbers
+    if reader.marks_met:  # the first rows held only whole numbers
         for name, mark in reader.marks_met.items():
             notations[name] = replace(notations.get(name, Notation()), decimal=mark)
         attrs |= _as_attrs(notations)
@@ -183,6 +174,4 @@ def _append(
 
 
 def _storage(column: Column) -> str:
-    if column.above is not None:
-        return "DOUBLE"
     return _STORAGE.get(column.type, "TIMESTAMPTZ" if column.zoned else "TIMESTAMP")

@@ -1,18 +1,16 @@
 """A SqlTable as an open connection, and the SQL that names its rows there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from rulekit.data.spellings import PADDING
 from rulekit.database.connect.connection import connect
 from rulekit.database.connect.detect import is_spark_frame
 from rulekit.database.connect.drivers import Database, engine_errors
 from rulekit.database.connect.embedded import Attrs, open_table
 from rulekit.database.connect.table import File, SqlTable
 from rulekit.export.sql import quote_table
-from rulekit.model.columns import Column
 
 
 class OpenTable(NamedTuple):
@@ -20,21 +18,14 @@ class OpenTable(NamedTuple):
     source: str  # a quoted name, or a query in brackets
     attrs: Attrs  # of a text file: what `read_table` would note of it, such as its notations
 
-    @property
-    def padding(self) -> str | None:
-        return self.attrs.get(PADDING)
-
 
 @contextmanager
-def opened(
-    table: SqlTable, progress: Callable[[str], None] = lambda stage: None, known: Sequence[Column] = ()
-) -> Iterator[OpenTable]:
-    """`known` gives a text file's types when rules are applied to it. The last, the target, may be absent."""
+def opened(table: SqlTable, progress: Callable[[str], None] = lambda stage: None) -> Iterator[OpenTable]:
     with ExitStack() as stack:
         connection, name = table.connection, table.name
         attrs: Attrs = {}
         if isinstance(connection, File):
-            (connection, attrs), name = stack.enter_context(open_table(connection, known, progress)), "file"
+            (connection, attrs), name = stack.enter_context(open_table(connection, progress)), "file"
         elif is_spark_frame(connection):
             connection, name = connection.sparkSession, stack.enter_context(_view(connection))
         database = stack.enter_context(connect(connection))

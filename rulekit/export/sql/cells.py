@@ -178,7 +178,7 @@ class Reader:
     def _brief(self, cited: Sequence[Value]) -> str:
         value = self._lenient or self._strict
         if not self.cell.is_numeric:
-            return value
+            return self._in_utc(value)
         if self._is_wide(cited):
             whole = self.dialect.integer.format(x=self.sql)
             return (
@@ -189,7 +189,7 @@ class Reader:
         return self._without_nan(self._as_printed(value, cited))
 
     def _thorough(self, cited: Sequence[Value]) -> str:
-        typed = self._strict
+        typed = self._in_utc(self._strict)
         if self.cell.is_numeric:
             typed = self._without_nan(self._as_printed(typed, cited))
         arms = [Arm(f"NOT ({self._is_text})", typed), Arm(self._is_written, self._from_text())]
@@ -243,6 +243,10 @@ class Reader:
             )
             return f"CASE {' '.join(arms)} ELSE {value} END"
         return value
+
+    def _in_utc(self, value: str) -> str:
+        template = self.dialect.bare_as_utc
+        return template.format(x=self.sql, v=value) if template and self.cell.zoned else value
 
     def _without_nan(self, value: str) -> str:
         return self.dialect.nan.format(x=self.sql, v=value) if self.dialect.nan else value

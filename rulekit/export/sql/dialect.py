@@ -47,6 +47,7 @@ class Dialect:
     date: str = "CAST({x} AS DATE)"
     datetime: str = "CAST({x} AS TIMESTAMP)"
     zoned: str = "CAST({x} AS TIMESTAMP)"
+    bare_as_utc: str | None = None  # {v}, which is {x} as `zoned`, or a time without a zone taken for UTC
     zoned_as_seconds: bool = False  # `zoned` gives seconds since 1970
     # By type, a form that gives NULL for text such as n/a, and which `Reader.unreadable` therefore guards.
     lenient: Mapping[str, str] = field(default_factory=dict)

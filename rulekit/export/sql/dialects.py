@@ -34,6 +34,8 @@ _ALL = (
         date="{x}::date",
         datetime="{x}::timestamp",
         zoned="{x}::timestamptz",
+        bare_as_utc="CASE WHEN pg_typeof({x}) IN ('timestamp', 'date') "
+        "THEN {x}::timestamp AT TIME ZONE 'UTC' ELSE {v} END",
         nan="NULLIF({v}, 'NaN')",
         printed="CASE WHEN pg_typeof({x}) = pg_typeof(0::real) THEN {x}::text::float8 ELSE {v} END",
         is_text="pg_typeof({x}) IN ('text', 'varchar', 'bpchar')",
@@ -88,6 +90,8 @@ _ALL = (
         date="{x}::DATE",
         datetime="{x}::TIMESTAMP",
         zoned="{x}::TIMESTAMPTZ",
+        bare_as_utc="if(typeof({x}) IN ('TIMESTAMP WITH TIME ZONE', 'VARCHAR'), {v}, "
+        "TRY_CAST({x} AS TIMESTAMP) AT TIME ZONE 'UTC')",
         lenient={
             "number": "TRY_CAST({x} AS DOUBLE)",
             "boolean": "TRY_CAST({x} AS BOOLEAN)",
@@ -152,6 +156,8 @@ _ALL = (
         datetime_literal="TIMESTAMP_NTZ '{v}'",
         text="CAST({x} AS STRING) COLLATE UTF8_BINARY",
         datetime="CAST({x} AS TIMESTAMP_NTZ)",
+        bare_as_utc="if(typeof({x}) IN ('timestamp_ntz', 'date'), "
+        "CAST(CAST(CAST({x} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP), {v})",
         lenient={
             "number": "try_cast({x} AS DOUBLE)",
             "boolean": "try_cast({x} AS BOOLEAN)",
@@ -297,6 +303,8 @@ _ALL = (
         number="{x}::FLOAT",
         datetime="{x}::TIMESTAMP_NTZ",
         zoned="{x}::TIMESTAMP_TZ",
+        bare_as_utc="IFF(TYPEOF({x}::VARIANT) IN ('TIMESTAMP_NTZ', 'DATE'), "
+        "(TO_VARCHAR({x}::TIMESTAMP_NTZ, 'YYYY-MM-DD HH24:MI:SS.FF6') || ' +00:00')::TIMESTAMP_TZ, {v})",
         nan="NULLIF({v}, 'NaN'::FLOAT)",
         is_text="TYPEOF({x}::VARIANT) = 'VARCHAR'",
         trim=f"TRIM({{x}}, {_ESCAPED_PADDING})",
@@ -341,6 +349,7 @@ _ALL = (
         text="CAST({x} AS VARCHAR)",
         datetime="CAST({x} AS TIMESTAMP(6))",
         zoned="CAST({x} AS TIMESTAMP(6) WITH TIME ZONE)",
+        bare_as_utc="IF(regexp_like(typeof({x}), 'zone|char'), {v}, with_timezone(CAST({x} AS TIMESTAMP(6)), 'UTC'))",
         nan="IF(is_nan({v}), NULL, {v})",
         is_single="typeof({x}) = 'real'",
         is_text="strpos(typeof({x}), 'char') > 0",

@@ -3,7 +3,7 @@ import sqlite3
 import tracemalloc
 from contextlib import closing
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import duckdb
 import numpy as np
@@ -227,11 +227,23 @@ def test_rules_without_a_zone_read_the_connections_clock(engine):
     assert engine.rows(f"SELECT {rules.to_sql(engine.name)} FROM times").count(("good",)) == 13 + 24
 
 
+def test_rules_with_a_zone_take_a_bare_time_for_utc(engine):
+    engine.load("times", pd.DataFrame({"at": pd.date_range("2024-01-31", periods=24, freq="h", unit="us")}))
+    noon = datetime(2024, 1, 31, 12, tzinfo=UTC)
+    rules = rule_set([Column("at", "datetime", zoned=True)], [([Condition("at", "<=", noon)], "good")], "bad")
+    result = rulekit.verify(rules, engine.connection, "times")
+    if engine.name == "mysql":  # its SQL cannot tell a DATETIME from a TIMESTAMP, so verify must
+        assert not result.ok and "time zone" in str(result)
+    elif engine.name != "clickhouse":  # where every time has a zone
+        assert result.ok
+        assert engine.rows(f"SELECT {rules.to_sql(engine.name)} FROM times").count(("good",)) == 13
+
+
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
 @pytest.mark.parametrize("style", ["compact", "leaves"])
 def test_the_cause_in_a_bare_case_of_learned_rules(dialect, style):
     frame = rulekit.read_table(EXAMPLES / "customers.csv")
-    rules = rulekit.learn(frame, target="churn", style=style)
+    rules = rulekit.learn(frame, target="churn", style=style, cv=0)
     sql = re.sub(r"(tenure_months[^<>\n]* <= )", r"\1-", rules.to_sql(dialect))
     result = rulekit.verify(rules, frame, sql=sql)
     named = sum(rows for cause, rows in result.causes.items() if "tenure_months" in cause)

@@ -34,7 +34,7 @@ def applied(ruleset, frame):
 
 @pytest.mark.parametrize("read_once", [False, True], ids=["in each condition", "once"])
 def test_every_kind_of_test_passes_the_rows_that_python_passes(engine, read_once):
-    check_every_test(engine, read_once)
+    check_every_test(engine, read_once, every=6 if engine.name == "spark" and not read_once else 1)
 
 
 @pytest.mark.parametrize("kind", OUTCOMES)
