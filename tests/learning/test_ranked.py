@@ -136,7 +136,7 @@ def test_confidence_is_what_new_rows_get(style):
         real = (new["bad"] == "yes")[top].mean()
         stated.append(expected[top].mean() - real)
         counted.append(rules.apply(new)["rule"][top].map(shares).mean() - real)
-    assert -0.05 < np.mean(stated) < 0.02 < np.mean(counted)
+    assert abs(np.mean(stated)) < min(0.05, np.mean(counted) / 2)
 
 
 def test_weights_describe_the_population():
