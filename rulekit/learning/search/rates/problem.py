@@ -75,13 +75,14 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
             chances, importance = teach(Grid.of(axes), sample, paths)
     likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
     noise = min(-float(sample.weights @ np.log(likelihoods)), total)
-    # Where the classes are nearly certain they hold little noise, and details that the teacher has smoothed away.
-    trust = (1 - noise / total) ** 2
-    # They are also all there is to go by for a pattern that the tree has found and the teacher has not.
-    surely = float(bits[np.isin(reached, sure)].sum()) * log(2) * sample.weights.sum() / tree.weights[0].sum()
-    if surely > total - noise and np.count_nonzero(tree.weights[0]) == 2:
-        trust = max(trust, 1 - ((total - noise) / surely) ** 2)
-    trust = round(trust, 6)
+    found = 0.0
+    if (
+        np.count_nonzero(tree.weights[0]) == 2
+    ):  # with more classes, the tree's gain is not about the positive one
+        found = (
+            float(bits[np.isin(reached, sure)].sum()) * log(2) * sample.weights.sum() / tree.weights[0].sum()
+        )
+    trust = _trust(total, total - noise, found)
     expected = trust * positive + (1 - trust) * chances
     sums = np.stack(
         [sample.weights, sample.weights * expected, sample.weights * positive, sample.stands_for], 1
@@ -95,6 +96,16 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     return Problem(
         sample, controls, pool, all_axes, axes, grid, candidates, sums, chances, total - noise, noise, trust
     )
+
+
+def _trust(total: float, taught: float, found: float) -> float:
+    """How far to go by the rows' own classes. Of the `total` nats, the teacher and the tree explain these.
+
+    Classes that are nearly certain hold little noise, and details that the teacher has smoothed away. They are also
+    all there is to go by for a pattern that the tree has found and the teacher has not.
+    """
+    missed = 1 - (taught / found) ** 2 if found > taught else 0.0
+    return round(max((taught / total) ** 2, missed), 6)
 
 
 def _axes(
