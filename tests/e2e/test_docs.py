@@ -68,8 +68,9 @@ def test_an_example_runs(script, shown, scratch):
     assert shown in result.stdout
 
 
-def test_the_readme_shows_real_output(cli):
-    [shown] = re.findall(r"```text\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["README.md", "docs/ranking.md"])
+def test_a_page_shows_real_output(page, cli):
+    [shown] = re.findall(r"```text\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     printed = cli("learn", EXAMPLES / "customers.csv", "--target", "churn").out
     for line in shown.splitlines():
         assert line.strip() == "..." or " ".join(line.split()) in " ".join(printed.split())
@@ -77,8 +78,14 @@ def test_the_readme_shows_real_output(cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (
+                anchor
+            )
 
 
 def test_the_reference_names_every_command_and_option():
