@@ -57,7 +57,9 @@ def _cause(column: Column, engine_type: str) -> str:
     if column.notation.decimal == ",":
         return f"{stored}, so its loader may have taken a thousands mark for a decimal point. {remedy}"
     if column.notation.date_order:
-        return f"{stored}, so its loader may have taken the day, month and year in another order. {remedy}"
+        return (
+            f"{stored}, so its loader may have taken another century, or the parts in another order. {remedy}"
+        )
     if column.notation.unit == "%":
         return f"{stored}, and may hold 5 for 5%, where the rules have 0.05. {remedy}"
     if column.type == "text":

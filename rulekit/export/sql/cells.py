@@ -153,11 +153,10 @@ class Reader:
 
     def _retyped(self, text: str, keys: Sequence[str]) -> str:
         """A loader may have made a boolean of Yes, or 7 of 007. Such a cell gets its category's key back."""
-        wanted = set(keys)
         arms = [
             f"WHEN {literal(form, self.dialect)} THEN {literal(key, self.dialect)}"
-            for form, key in self._forms.items()
-            if key in wanted
+            for key in keys
+            for form in self._forms.get(key, ())
         ]
         if not arms:
             return text
@@ -165,13 +164,17 @@ class Reader:
         return f"COALESCE(CASE WHEN NOT ({self._is_text}) THEN CASE {self.text} {lines} END END, {text})"
 
     @cached_property
-    def _forms(self) -> dict[str, str]:
-        """How a category prints once a loader has typed it, and its key, unless another prints alike."""
+    def _forms(self) -> dict[str, list[str]]:
+        """By its key, how a category prints once a loader has typed it, unless another prints alike."""
         owners: dict[str, list[str]] = {}
         for category in map(str, self.column.categories or ()):
             for form in _typed_forms(fold(category), self.dialect):
                 owners.setdefault(form, []).append(self.column.key(category))
-        return {form: keys[0] for form, keys in owners.items() if len(keys) == 1 and keys[0] != form}
+        forms: dict[str, list[str]] = {}
+        for form, (key, *others) in owners.items():
+            if not others and key != form:
+                forms.setdefault(key, []).append(form)
+        return forms
 
     # Other columns
 

@@ -10,6 +10,9 @@ _TRUTH = (
 )
 _ESCAPED_PADDING = r"' \t\r\n\u00a0\u3000'"
 _JOINED_PADDING = r"E' \t\r\n' || chr(160) || chr(12288)"
+# A cast alone makes 0000-00-00 of a blank, and keeps 31 April. Arithmetic on either gives NULL.
+_MYSQL_DATE = "(CAST({x} AS DATE) + INTERVAL 0 DAY)"
+_MYSQL_DATETIME = "(CAST({x} AS DATETIME(6)) + INTERVAL 0 DAY)"
 _MYSQL_PADDING = "CHAR(32, 9, 13, 10, 0xC2A0, 0xE38080 USING utf8mb4)"
 # Its own conversion of a long decimal can be a step off. That of the decimal's text is not.
 _CLICKHOUSE_NUMBER = "if(match(toTypeName({x}), 'Decimal'), toFloat64(toString({x})), toFloat64({x}))"
@@ -72,7 +75,8 @@ _ALL = (
         trim="trim({x}, char(32, 9, 13, 10, 160, 12288))",
         lower_misses="all but ASCII",
         matches=None,
-        starts_as_iso="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND datetime({x}) IS NOT NULL",
+        starts_as_iso="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND datetime({x}) IS NOT NULL "
+        "AND date(substr({x}, 1, 10), '+0 days') = substr({x}, 1, 10)",
         number_of_text="CAST({x} AS REAL)",
         stop="json_extract('0', {v} || {x})",  # it has no function for errors, but quotes a bad JSON path
         untyped=True,
@@ -122,14 +126,15 @@ _ALL = (
         text="CONVERT({x} USING utf8mb4)",
         key="CAST({x} AS BINARY)",  # the _bin collations ignore trailing spaces
         boolean="({x} + 0)",
-        datetime="CAST({x} AS DATETIME(6))",
+        date=_MYSQL_DATE,
+        datetime=_MYSQL_DATETIME,
         zoned="UNIX_TIMESTAMP({x})",
         zoned_as_seconds=True,
         lenient={
             "number": "IF({x} REGEXP '^[^#]*[0-9]', CAST({x} AS DOUBLE), NULL)",  # a cast makes 0 of n/a
             "boolean": f"IF(CHARSET({{x}}) = 'binary', {{x}} + 0, {_TRUTH % (('LOWER(TRIM({x}))',) * 2)})",
-            "date": "CAST({x} AS DATE)",
-            "datetime": "CAST({x} AS DATETIME(6))",
+            "date": _MYSQL_DATE,
+            "datetime": _MYSQL_DATETIME,
         },
         is_single="CONCAT({x}) + 0 <> {x}",  # it tells no column's type, but only a FLOAT's text loses digits
         is_text="CHARSET({x}) <> 'binary'",

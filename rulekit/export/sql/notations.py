@@ -24,7 +24,6 @@ _CALENDAR = (
     ("30", "(0?[13-9]|1[0-2])"),
     ("31", "(0?[13578]|1[02])"),
 )
-_ISO_DAY = f"^{_YEAR}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 
 
 class Arm(NamedTuple):
@@ -45,8 +44,13 @@ def plain_pattern(cell: Cell) -> str:
     if cell.is_numeric:
         return PLAIN_NUMBER
     if cell.zoned:  # a bare time would be read in the connection's zone
-        return f"{_ISO_DAY}[ T]{_PAIR}{_CLOCK}{_OFFSET}$"
-    return f"{_ISO_DAY}([ T]{_PAIR}{_CLOCK})?$"
+        return f"{_year_first('-')}[ T]{_PAIR}{_CLOCK}{_OFFSET}$"
+    return f"{_year_first('-')}([ T]{_PAIR}{_CLOCK})?$"
+
+
+def _year_first(mark: str) -> str:
+    days = "|".join(f"{month}{mark}{day}" for day, month in _CALENDAR)
+    return f"^{_YEAR}{mark}({days.replace('0?', '0')})"
 
 
 def matches(text: str, pattern: str, dialect: Dialect) -> str:
@@ -114,8 +118,7 @@ def date_arms(text: str, cell: Cell, dialect: Dialect) -> list[Arm]:
         [] if cell.type == "date" else [_without(f"REPLACE({text}, 'T', ' ')", f"^[^ ]+|{_OFFSET}$", dialect)]
     )
     day = f"REPLACE({dialect.substring}({text}, 1, 10), '/', '-')"
-    year_first = _ISO_DAY.replace(")-(", ")[-/](").replace("]-(", "][-/](")
-    arms = [Arm(matches(text, year_first + clock, dialect), concatenated([day, *time], dialect))]
+    arms = [Arm(matches(text, _year_first("[-/]") + clock, dialect), concatenated([day, *time], dialect))]
     if order := cell.notation.date_order:
         pairs = (pair if order == "dmy" else pair[::-1] for pair in _CALENDAR)
         start = f"^({'|'.join(map('[-/.]'.join, pairs))})[-/.]"
