@@ -22,7 +22,8 @@ def successors(old: Mapping[Tests, Rule], new: Mapping[Tests, Rule], pool: Pool)
             if columns & {condition.column for condition in new[come].conditions}:
                 both = len(pool.rows(tuple(sorted({*gone, *come}))))
                 pairs.append((both / (len(pool.rows(gone)) + len(pool.rows(come)) - both), gone, come))
-    rules, used = dict(new), set()
+    rules = dict(new)
+    used: set[Tests] = set()
     for likeness, gone, come in sorted(pairs, reverse=True):
         if likeness >= ALIKE and not used & {gone, come}:
             used |= {gone, come}

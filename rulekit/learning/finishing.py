@@ -64,7 +64,8 @@ def by_gain(
 
     ordered, undecided = [], sets.everyone
     for rule in rules:
-        rows, waiting, conditions = undecided, clauses(rule.conditions), []
+        rows, waiting = undecided, clauses(rule.conditions)
+        conditions: list[Condition] = []
         while waiting:
             best = waiting[0]
             if len(waiting) > 1 and rule.id not in fixed:

@@ -21,7 +21,8 @@ class Citations:
 
     def split_for(self, test: Predicate) -> int | None:
         """Its row of the tree's splits. None if the tree never tests the column."""
-        passes, offers = holds(test, self.problem.sample.vector(test.column)), []
+        passes = holds(test, self.problem.sample.vector(test.column))
+        offers: list[tuple[float, int]] = []
         for axis in self.problem.all_axes:
             if axis.feature.column.name != test.column:
                 continue

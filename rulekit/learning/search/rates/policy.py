@@ -28,7 +28,7 @@ def best_policy(problem: Problem, budget: float, precision: float, old: Sequence
     sample = problem.sample
     order = np.argsort(-problem.chances, kind="stable")
     weights, chances = sample.weights[order], problem.chances[order]
-    worthwhile = max(np.count_nonzero((weights.cumsum() <= budget) & (chances >= precision)), 1)
+    worthwhile = max(int(np.count_nonzero((weights.cumsum() <= budget) & (chances >= precision))), 1)
     flagged, caught = weights[:worthwhile].sum(), weights[:worthwhile] @ chances[:worthwhile]
     spread = sqrt(flagged * min(0.25, 2 * sample.rate))
     price = max(PRICE * spread, LEAST_SHARE * caught) * problem.controls.simplicity

@@ -89,7 +89,7 @@ def _best_value(
         gap = np.array(
             [values[moving][values[moving] <= edge].max(), values[moving][values[moving] > edge].min()]
         )
-        return _in_gap(column, values[moving], *gap.tolist(), "short" if method == "round" else method)
+        return _in_gap(column, values[moving], gap, "short" if method == "round" else method)
 
     ascending, staying = values[moving], rows[~near & passes[rows]]
     ends = np.flatnonzero(ascending[:-1] != ascending[1:]) + 1
@@ -103,10 +103,11 @@ def _best_value(
     if method == "round":
         return round_threshold(column, distinct, losses, tolerance, used)
     best = int(np.argmax(losses <= losses.min() + SLACK))
-    return _in_gap(column, values[axis.bins <= last_bin], *distinct[best : best + 2].tolist(), method)
+    return _in_gap(column, values[axis.bins <= last_bin], distinct[best : best + 2], method)
 
 
-def _in_gap(column: Column, values: np.ndarray, low: Scalar, high: Scalar, method: str) -> Value:
+def _in_gap(column: Column, values: np.ndarray, gap: np.ndarray, method: str) -> Value:
+    low, high = gap.tolist()
     last = low
     if method == "observed":
         middle = low + (high / 2 - low / 2) * (1 + 2 * MIDPOINT_SLACK)

@@ -54,7 +54,7 @@ class Pool:
         if key not in self._known:
             cost = 1.0
             if axis.order == Order.NONE:
-                cost += grouping_cost(np.count_nonzero(passing[:SPECIAL_BIN]), axis.size + SPECIAL_BIN)
+                cost += grouping_cost(int(passing[:SPECIAL_BIN].sum()), axis.size + SPECIAL_BIN)
             self._add(key, Test(_predicate(axis, passing), passing[axis.bins], cost, axis))
         return self._known[key]
 
@@ -112,7 +112,7 @@ def _predicate(axis: Axis, passing: np.ndarray) -> Predicate:
     """A number's threshold is an edge for now. Categories are listed in the shorter of the two ways."""
     column, ordinary, or_missing = axis.feature.column, passing[:SPECIAL_BIN], bool(passing[MISSING_BIN])
     listed = ordinary if axis.bin_of is None else passing[axis.bin_of]
-    count = np.count_nonzero(listed)
+    count = int(np.count_nonzero(listed))
     if not count:
         return Predicate(column.name, "is missing") if or_missing else Predicate(column.name, "in")
     if count == len(listed) and not or_missing:

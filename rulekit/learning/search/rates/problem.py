@@ -10,7 +10,7 @@ import numpy as np
 from rulekit.learning.search.rates.axes import Axis, Grid, Order, axis_of
 from rulekit.learning.search.rates.pool import Pool, Tests
 from rulekit.learning.search.rates.sample import Sample
-from rulekit.learning.search.rates.screen import screen
+from rulekit.learning.search.rates.screen import explains_residuals, screen
 from rulekit.learning.search.rates.teacher import teach
 from rulekit.model.information import entropy
 from rulekit.tree.nodes import Nodes
@@ -66,13 +66,20 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     if not len(reached):
         axes = []
     elif not sample.is_small:
-        admitted, sure = screen(axes, sample, tree)
-        wanted = [*given, controls.required] if admitted else given
-        axes = [axis for axis in axes if axis in admitted or axis.feature.column.name in wanted]
+        screening = screen(all_axes, sample, tree)
+        sure = screening.splits
+        wanted = [*given, controls.required] if screening.admitted else given
+        axes = [axis for axis in all_axes if axis in screening.admitted or axis.feature.column.name in wanted]
         if axes:
             largest = tree.with_ancestors(by_size[np.isin(by_size, sure)][:SURE_SPLITS])
             paths = [pool.rows(tuple(sorted(set(p)))) for p in pool.paths(tree, largest, axes).values()]
             chances, importance = teach(Grid.of(axes), sample, paths)
+            wider = [
+                a for a in all_axes if a in axes or explains_residuals(a, sample, chances, screening.bar)
+            ]
+            if len(wider) > len(axes):
+                axes = wider
+                chances, importance = teach(Grid.of(axes), sample, paths)
     likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
     noise = min(-float(sample.weights @ np.log(likelihoods)), total)
     found = 0.0
@@ -88,7 +95,7 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
         [sample.weights, sample.weights * expected, sample.weights * positive, sample.stands_for], 1
     )
 
-    axes = _searched(axes, importance, gained, set(tree.splits["feature"][sure].tolist()), trust, controls)
+    axes = _searched(axes, importance, gained, trust, controls)
     paths_to = pool.paths(tree, tree.with_ancestors(by_size[:PATH_SPLITS]), axes) if axes else {}
     ends = (path[-length:] for path in paths_to.values() for length in (2, controls.max_tests))
     candidates = list(dict.fromkeys(tuple(sorted(set(end[-controls.max_tests :]))) for end in ends))
@@ -125,14 +132,13 @@ def _searched(
     axes: list[Axis],
     importance: np.ndarray,
     gained: np.ndarray,
-    sure: set[int],
     trust: float,
     controls: Controls,
 ) -> list[Axis]:
     """The most important of those that the tree splits on, so that every condition has a split to cite."""
     merits = {}
     for axis, own in zip(axes, importance.tolist(), strict=False):
-        merit = own + trust * gained[axis.number] * (axis.number in sure)
+        merit = own + trust * gained[axis.number]
         if axis.feature.column.name == controls.required:
             merit = np.inf
         if gained[axis.number] and merit:

@@ -62,7 +62,8 @@ def sample_of(source: Source, positive_class: int, reaching: np.ndarray) -> Samp
 
     own = np.ones(len(rows)) if rows.weights is None else rows.weights
     weights = thinning * own[picks]
-    effects = design_effects(rows)
+    # An engine's rows are a sample, which holds only a part of each group.
+    effects = 1 + (design_effects(rows) - 1) * sum(source.totals) / len(rows)
     usual = float(np.median(effects)) if len(effects) else 1.0
     weights /= usual * _weighting_effect(is_positive[picks], weights)
     real_rows = np.array(source.totals) / np.maximum(np.bincount(rows.classes, minlength=rows.n_classes), 1)
