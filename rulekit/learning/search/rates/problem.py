@@ -11,7 +11,7 @@ from rulekit.learning.search.rates.axes import Axis, Grid, Order, axis_of
 from rulekit.learning.search.rates.pool import Pool, Tests
 from rulekit.learning.search.rates.sample import Sample
 from rulekit.learning.search.rates.screen import explains_residuals, screen
-from rulekit.learning.search.rates.teacher import teach
+from rulekit.learning.search.rates.teacher import Teacher, teach
 from rulekit.model.information import entropy
 from rulekit.tree.nodes import Nodes
 
@@ -20,6 +20,8 @@ SEARCHED_AXES = 20
 PATH_SPLITS = 24  # the tree's largest splits, whose paths are the first candidates
 SURE_SPLITS = 48
 MAX_TESTS = 8
+TEACHING_ROWS = 20  # so few rows are described as they are
+SMALL_TRUST = 0.5  # in any other small table, the teacher and the classes count alike
 
 
 class Controls(NamedTuple):
@@ -61,35 +63,37 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     axes = all_axes = _axes(sample, tree, reached[np.argsort(-bits, kind="stable")], gained, controls)
 
     pool, positive = Pool(sample), sample.positive.astype(np.float64)
-    total = sample.weights.sum() * entropy((sample.rate, 1 - sample.rate)) * log(2)
-    chances, importance, sure = positive, np.ones(len(axes)), reached
+    teacher, sure = Teacher(positive, np.empty(0)), reached[:0]
     if not len(reached):
         axes = []
-    elif not sample.is_small:
+    elif sample.is_small:
+        teacher = teach(Grid.of(axes), sample, [])
+    else:
         screening = screen(all_axes, sample, tree)
-        sure = screening.splits
         wanted = [*given, controls.required] if screening.admitted else given
         axes = [axis for axis in all_axes if axis in screening.admitted or axis.feature.column.name in wanted]
+        sure = screening.splits
         if axes:
             largest = tree.with_ancestors(by_size[np.isin(by_size, sure)][:SURE_SPLITS])
             paths = [pool.rows(tuple(sorted(set(p)))) for p in pool.paths(tree, largest, axes).values()]
-            chances, importance = teach(Grid.of(axes), sample, paths)
+            teacher = teach(Grid.of(axes), sample, paths)
             wider = [
-                a for a in all_axes if a in axes or explains_residuals(a, sample, chances, screening.bar)
+                axis
+                for axis in all_axes
+                if axis in axes or explains_residuals(axis, sample, teacher.chances, screening.bar)
             ]
             if len(wider) > len(axes):
-                axes = wider
-                chances, importance = teach(Grid.of(axes), sample, paths)
+                axes, teacher = wider, teach(Grid.of(wider), sample, paths)
+
+    chances, importance = teacher
+    total = sample.weights.sum() * entropy((sample.rate, 1 - sample.rate)) * log(2)
     likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
     noise = min(-float(sample.weights @ np.log(likelihoods)), total)
-    found = 0.0
-    if (
-        np.count_nonzero(tree.weights[0]) == 2
-    ):  # with more classes, the tree's gain is not about the positive one
-        found = (
-            float(bits[np.isin(reached, sure)].sum()) * log(2) * sample.weights.sum() / tree.weights[0].sum()
-        )
-    trust = _trust(total, total - noise, found)
+    # With more than two classes, the tree's gain is not about the positive one.
+    sure_bits = float(bits[np.isin(reached, sure)].sum()) if np.count_nonzero(tree.weights[0]) == 2 else 0.0
+    trust = _trust(
+        sample, total, total - noise, sure_bits * log(2) * sample.weights.sum() / tree.weights[0].sum()
+    )
     expected = trust * positive + (1 - trust) * chances
     sums = np.stack(
         [sample.weights, sample.weights * expected, sample.weights * positive, sample.stands_for], 1
@@ -105,12 +109,14 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     )
 
 
-def _trust(total: float, taught: float, found: float) -> float:
+def _trust(sample: Sample, total: float, taught: float, found: float) -> float:
     """How far to go by the rows' own classes. Of the `total` nats, the teacher and the tree explain these.
 
     Classes that are nearly certain hold little noise, and details that the teacher has smoothed away. They are also
     all there is to go by for a pattern that the tree has found and the teacher has not.
     """
+    if sample.is_small:
+        return min(max(TEACHING_ROWS / len(sample), SMALL_TRUST), 1.0)
     missed = 1 - (taught / found) ** 2 if found > taught else 0.0
     return round(max((taught / total) ** 2, missed), 6)
 

@@ -18,7 +18,7 @@ CHANCE_PRICE = (
 )
 CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
 LEAST_SHARE = 1 / 500  # of all the information, or a large table would get more rules than anyone reads
-SMALL_PRICE = 0.15  # times the root of the rows, for a table so small that its rules just describe it
+SMALL_PRICE = 0.11  # times the root of the rows, for a table so small that its rules just describe it
 
 SCHEDULE = (3.0, 0.6, 1.0)  # times the price: broad rules first, then too many, then the best of those
 BRIEF_SCHEDULE = (2.0, 1.0)  # with so many rows on each side, moves are dearer and first choices are better
