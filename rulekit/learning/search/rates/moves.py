@@ -46,6 +46,7 @@ class Search:
         self._work: dict[int, Work] = {}
         self._variants_of: dict[Tests, tuple[float, list[Tests]]] = {}
         self._sibling_of: dict[Tests, Tests] = {}
+        self._live: list[Tests] = []
         self.adopt([])
 
     # The list and its worth
@@ -153,10 +154,12 @@ class Search:
 
     def insert(self, thorough: bool) -> bool:
         """Add rules while any pays. They grow from single tests, from paths, and from parts of the list's own."""
-        live = [offer.rule for offer in self._placed(self.problem.candidates, self.listing)[:LIVE_PATHS]]
+        if not self.objective.is_policy or not self._live:  # a policy's best paths stay its best
+            best_paths = self._placed(self.problem.candidates, self.listing)[:LIVE_PATHS]
+            self._live = [offer.rule for offer in best_paths]
         inserted = False
         while len(self.rules) < self.max_rules:
-            seeds = self.with_best_test((), self.listing) + self._placed([*live, *self.old], self.listing)
+            seeds = self.with_best_test((), self.listing) + self._placed([*self._live, *self.old], self.listing)
             best = min(self._new_rules(seeds, self.listing), default=NO_OFFER)
             if thorough and best.total > self.loss - GAIN_SLACK:
                 best = min(self._new_rules(self._siblings(), self.listing), default=NO_OFFER)
@@ -181,7 +184,7 @@ class Search:
         listing, loss_without = self.listing_of(others)
         offers = self._placed([rule, *_stems(rule)], listing) + self._variants(rule, listing, loss_without)
         if self.objective.is_policy or len(self.rules) >= self.max_rules:
-            seeds = self.with_best_test((), listing) + self._placed(self.problem.candidates, listing)
+            seeds = self.with_best_test((), listing) + self._placed(self._live, listing)
             offers += self._new_rules(seeds, listing)
         best, now = min(offers, default=NO_OFFER), self.loss + self.price(rule)
         if loss_without < inf and loss_without <= min(best.total, now) + GAIN_SLACK:
@@ -203,8 +206,10 @@ class Search:
 
     def improve(self, sweeps: int, thorough: bool = False) -> None:
         """Revise each rule and then insert, at most this many times over."""
-        for _ in range(sweeps):
+        for sweep in range(sweeps):
             revised = self.revise_all()
+            if sweep and not revised:  # the last insertion already stopped at this very list
+                break
             if not self.insert(thorough) and not revised:
                 break
 
