@@ -12,12 +12,11 @@ from rulekit.data.conform import conform, new_categories, new_category_notices
 from rulekit.errors import OptionError, RuleFileError
 from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.model.distribution import Distribution
-from rulekit.model.ruleset import RuleSet
+from rulekit.model.ruleset import REMARKS, RuleSet
 from rulekit.model.scoring import decide, supporters
 from rulekit.notices import Notice
 from rulekit.options import is_whole
 
-REMARKS = ("name", "note", "action")
 MAX_REASONS = 100
 MAX_COUNTED = 1000  # new categories of a column that are told apart
 

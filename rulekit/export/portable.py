@@ -15,9 +15,8 @@ from rulekit.export.wording import (
     printable,
 )
 from rulekit.model.columns import Column, format_value
-from rulekit.model.ruleset import Condition, Rule, RuleSet
+from rulekit.model.ruleset import REMARKS, Condition, Rule, RuleSet
 
-REMARKS = ("name", "note", "action")
 LISTED_VALUES = 12  # in a comment; the test beside it has them all
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -9,7 +9,7 @@ from rulekit.errors import OptionError, suggest
 from rulekit.learning.source import Source
 from rulekit.model.columns import Column, Value
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import Condition, Rule, RuleSet
+from rulekit.model.ruleset import REMARKS, Condition, Rule, RuleSet
 
 
 def given_rules(option: str, ruleset: RuleSet | None, source: Source) -> list[Rule]:
@@ -23,8 +23,8 @@ def given_rules(option: str, ruleset: RuleSet | None, source: Source) -> list[Ru
             outcome = parse_value(source.target, rule.outcome)
         except OptionError as error:
             raise OptionError(f"{option}: rule {rule.id!r} does not fit the table. {error}") from None
-        remarks = {"name": rule.name, "note": rule.note, "action": rule.action}
-        rules.append(Rule(rule.id, conditions, outcome, kept=option == "keep", **remarks))  # type: ignore[arg-type]
+        remarks = {name: getattr(rule, name) for name in REMARKS}
+        rules.append(Rule(rule.id, conditions, outcome, kept=option == "keep", **remarks))
     return rules
 
 

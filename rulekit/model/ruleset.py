@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rulekit.analysis.explain import Explanation
 
 DEFAULT_ID = "default"
+REMARKS = ("name", "note", "action")  # the fields of a rule that hold a person's own text
 FRAGILE = 0.5  # a rule is fragile if fewer than this share of the folds find it again
 
 Style = Literal["ranked", "policy", "compact", "leaves"]

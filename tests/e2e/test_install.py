@@ -28,7 +28,10 @@ def learn_with(site, folder, **environment):
     }
     where = subprocess.run([sys.executable, "-c", "import rulekit; print(rulekit.__file__)"], **run)
     assert where.stdout.startswith(str(site))
-    learn = ["learn", EXAMPLES / "allelectronics.csv", "--target", "buys_computer", "--algorithm", "id3"]
+    # The teaching table's gains, in enough rows to be worth compiling for.
+    header, *rows = (EXAMPLES / "allelectronics.csv").read_text().splitlines()
+    (folder / "table.csv").write_text("\n".join([header, *rows * 10]))
+    learn = ["learn", "table.csv", "--target", "buys_computer", "--algorithm", "id3"]
     result = subprocess.run([site / "bin" / "rulekit", *learn, "--out", "out"], **run)
     assert result.returncode == 0, result.stderr
     assert "0.2467" in (folder / "out" / "report.html").read_text()

@@ -7,9 +7,9 @@ from rulekit.errors import ExportError, RuleFileError
 from rulekit.export.rulefile.fingerprints import digest
 from rulekit.export.rulefile.reader import read
 from rulekit.export.rulefile.syntax import Problem, parse
-from rulekit.export.rulefile.writer import TEXT_KEYS, write
+from rulekit.export.rulefile.writer import write
 from rulekit.io.files import write_whole
-from rulekit.model.ruleset import Rule, RuleSet
+from rulekit.model.ruleset import REMARKS, Rule, RuleSet
 
 __all__ = ["MAX_BYTES", "SCHEMA", "is_edited", "load", "loads", "to_yaml"]
 
@@ -76,5 +76,5 @@ def _is_as_learned(ruleset: RuleSet) -> bool:
 
 
 def _is_unwritten(rule: Rule) -> bool:
-    has_text = any(getattr(rule, key) is not None for key in TEXT_KEYS)
+    has_text = any(getattr(rule, key) is not None for key in REMARKS)
     return not has_text and all(c.split is not None or c.origin != "written" for c in rule.conditions)

@@ -27,17 +27,17 @@ from rulekit.export.rulefile.syntax import (
     as_text,
     each,
 )
-from rulekit.export.rulefile.writer import FORMAT, TEXT_KEYS
+from rulekit.export.rulefile.writer import FORMAT
 from rulekit.model.columns import Column
 from rulekit.model.evidence import Tree
-from rulekit.model.ruleset import DEFAULT_ID, Condition, Rule, RuleSet
+from rulekit.model.ruleset import DEFAULT_ID, REMARKS, Condition, Rule, RuleSet
 from rulekit.notices import Notice
 
 FILE_KEYS = (
     *("format", "target", "rules", "default", "classes", "positive", "columns"),
     *("options", "notices", "evidence", "checksum"),
 )
-DEFAULT_KEYS = ("then", *TEXT_KEYS, "kept", "rows", "rate", "confidence", "lift", "fragile")
+DEFAULT_KEYS = ("then", *REMARKS, "kept", "rows", "rate", "confidence", "lift", "fragile")
 RULE_KEYS = ("id", "if", *DEFAULT_KEYS)
 CONDITION_KEYS = ("column", *TEST_KEYS, "or_missing", "rows", "gain", "gain_ratio", "decided_by", "split")
 _HINTS = {
@@ -183,7 +183,7 @@ def _read_conditions(line: Fields, columns: Mapping[str, Column]) -> list[tuple[
 
 
 def _read_rule(rule_id: str, conditions: tuple[Condition, ...], fields: Fields, target: Column) -> Rule:
-    texts: dict[str, Any] = {key: fields.optional(key, as_text) for key in TEXT_KEYS}
+    texts: dict[str, Any] = {key: fields.optional(key, as_text) for key in REMARKS}
     outcome = fields.read("then", partial(as_member, target))
     return Rule(rule_id, conditions, outcome, kept=fields.optional("kept", as_flag, False), **texts)
 

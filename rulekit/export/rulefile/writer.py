@@ -10,10 +10,9 @@ from rulekit.export.rulefile.records import record_fields
 from rulekit.export.rulefile.syntax import flow, given, pairs
 from rulekit.export.wording import bits
 from rulekit.model.evidence import Branch, Split
-from rulekit.model.ruleset import Condition, Rule, RuleSet
+from rulekit.model.ruleset import REMARKS, Condition, Rule, RuleSet
 
 FORMAT = 2
-TEXT_KEYS = ("name", "note", "action")
 
 HEADER = """\
 # The first rule whose conditions all hold decides; if none does, the default decides.
@@ -70,7 +69,7 @@ def _rule_lines(ruleset: RuleSet) -> Iterator[str]:
 
 def _outcome_lines(rule: Rule, ruleset: RuleSet, indent: str) -> Iterator[str]:
     yield f"{indent}then: {flow(rule.outcome)}"
-    for key in TEXT_KEYS:
+    for key in REMARKS:
         if (text := getattr(rule, key)) is not None:
             yield f"{indent}{key}: {flow(text)}"
     if rule.kept:

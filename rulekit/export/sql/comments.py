@@ -2,9 +2,7 @@
 
 from rulekit.export.sql.dialect import Dialect
 from rulekit.export.wording import bits, condition_evidence, count_text, value_text
-from rulekit.model.ruleset import Condition, Rule, RuleSet
-
-REMARKS = ("name", "note", "action")
+from rulekit.model.ruleset import REMARKS, Condition, Rule, RuleSet
 
 
 def heading(ruleset: RuleSet, dialect: Dialect) -> list[str]:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from rulekit.export.sql.comments import REMARKS
 from rulekit.export.sql.dialect import Dialect
 from rulekit.export.sql.quoting import concatenated, indented, listing, literal
 from rulekit.model.columns import Value, format_value
-from rulekit.model.ruleset import Rule, RuleSet
+from rulekit.model.ruleset import REMARKS, Rule, RuleSet
 
 Pick = Callable[[Rule], Value | None]
 

@@ -9,7 +9,7 @@ from typing import Any
 from rulekit.errors import ExportError, suggest
 from rulekit.export.expression import Expression, express
 from rulekit.export.sql import outputs as added
-from rulekit.export.sql.comments import REMARKS, about_condition, about_rule, heading
+from rulekit.export.sql.comments import about_condition, about_rule, heading
 from rulekit.export.sql.dialect import Dialect
 from rulekit.export.sql.dialects import find_dialect
 from rulekit.export.sql.names import cased, column_names, helper_names, output_names
@@ -27,7 +27,7 @@ from rulekit.export.sql.quoting import (
 )
 from rulekit.export.sql.select import TABLE, Select
 from rulekit.model.predicates import Predicate
-from rulekit.model.ruleset import Rule, RuleSet, clauses
+from rulekit.model.ruleset import REMARKS, Rule, RuleSet, clauses
 from rulekit.options import is_whole
 
 Table = str | Sequence[str]

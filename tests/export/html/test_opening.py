@@ -89,7 +89,10 @@ class Reader:
         assert self.groups
         for (rate, sentence, tally), own in zip(self.groups, self.in_groups(rows), strict=True):
             hits = self.is_class(rows, outcome or html.unescape(re.match("are “(.*?)”", sentence)[1]))[own]
-            assert (rate, tally) == (percent(hits.mean()), f"{hits.sum():,} of {len(hits):,}")
+            assert (rate, tally) == (
+                percent(hits.mean()) if len(hits) else "–",
+                f"{hits.sum():,} of {len(hits):,}",
+            )
         if more := self.take(r"(\d+) more rules"):
             assert int(more[0]) == len(self.rules.rules) - len(self.groups)
 

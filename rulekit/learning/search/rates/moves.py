@@ -159,7 +159,9 @@ class Search:
             self._live = [offer.rule for offer in best_paths]
         inserted = False
         while len(self.rules) < self.max_rules:
-            seeds = self.with_best_test((), self.listing) + self._placed([*self._live, *self.old], self.listing)
+            seeds = self.with_best_test((), self.listing) + self._placed(
+                [*self._live, *self.old], self.listing
+            )
             best = min(self._new_rules(seeds, self.listing), default=NO_OFFER)
             if thorough and best.total > self.loss - GAIN_SLACK:
                 best = min(self._new_rules(self._siblings(), self.listing), default=NO_OFFER)
