@@ -33,6 +33,7 @@ from rulekit.tree.choose import Choice
 from rulekit.tree.describe import describe
 from rulekit.tree.features import Encoded, Feature
 from rulekit.tree.grow import Frontier, Growth, grow
+from rulekit.tree.jit import each
 from rulekit.tree.nodes import Nodes
 from rulekit.tree.outline import Shown, labels_of
 from rulekit.tree.prune import collapse, prune
@@ -111,7 +112,9 @@ def induce(source: Source, options: Options, progress: Progress, brief: bool = F
     if brief:
         return ruleset
     tested = [source.vectors[column.name].column for column in ruleset.used_columns]
-    return replace(ruleset, distributions=distributions_of(tested, source.vectors))
+    work = len(tested) * len(source.rows)
+    distributions = each(lambda column: distributions_of([column], source.vectors)[0], tested, work)
+    return replace(ruleset, distributions=tuple(distributions))
 
 
 def _described(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from math import floor, log10
+from math import floor, isfinite, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +102,8 @@ class _Quantiles(NamedTuple):
     rows: np.ndarray  # how many rows have each value or a lower one
 
     def at(self, share: float) -> float:
-        place = np.searchsorted(self.rows, share * self.rows[-1], "right")
+        # In the rows' own type, or NumPy would convert them all.
+        place = self.rows.searchsorted(self.rows.dtype.type(share * self.rows[-1]), "right")
         return self.values[min(place, len(self.values) - 1)].item()
 
     def round_cuts(self, parts: int, whole: bool) -> set[float]:
@@ -119,7 +120,7 @@ def _margin(end: float, half_range: float, whole: bool) -> float:
 
 def _roundest(low: float, high: float, whole: bool) -> float:
     """A number with the fewest digits from `low` to `high`."""
-    if not np.isfinite([float(low), float(high)]).all():
+    if not (isfinite(low) and isfinite(high)):
         return np.inf
     if low <= 0 <= high:
         return 0 if whole else 0.0

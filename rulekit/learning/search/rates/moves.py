@@ -87,7 +87,9 @@ class Search:
             return []
         rows, loss = self.pool.rows(rule), np.empty(1)
         position = trace(self.objective, listing, rows, np.array([len(rows)]), loss)
-        return [] if position == NOWHERE else [Offer(round(loss[0] + self.price(rule), 7), position, rule)]
+        return (
+            [] if position == NOWHERE else [Offer(round(loss.item() + self.price(rule), 7), position, rule)]
+        )
 
     def with_best_test(self, stem: Tests, listing: Listing) -> list[Offer]:
         """The stem with one test more, if any is allowed."""
@@ -154,7 +156,7 @@ class Search:
 
     def insert(self, thorough: bool) -> bool:
         """Add rules while any pays. They grow from single tests, from paths, and from parts of the list's own."""
-        if not self.objective.is_policy or not self._live:  # a policy's best paths stay its best
+        if not self._live:
             best_paths = self._placed(self.problem.candidates, self.listing)[:LIVE_PATHS]
             self._live = [offer.rule for offer in best_paths]
         inserted = False
@@ -208,6 +210,8 @@ class Search:
 
     def improve(self, sweeps: int, thorough: bool = False) -> None:
         """Revise each rule and then insert, at most this many times over."""
+        if not self.objective.is_policy:  # a policy's best paths stay its best
+            self._live = []
         for sweep in range(sweeps):
             revised = self.revise_all()
             if sweep and not revised:  # the last insertion already stopped at this very list

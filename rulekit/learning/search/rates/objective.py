@@ -102,28 +102,29 @@ def best_place(
 
     # The higher it stands, the more levels it takes rows from.
     best, position, default = inf, NOWHERE, len(totals) - 1
-    weight = expected = positive = rows = below = floor = 0.0
+    weight = expected = positive = rows = below = floor = all_positive = 0.0
+    for at in range(len(matched)):
+        all_positive += matched[at, POSITIVE]
     for at in range(default, -1, -1):
         level, left = levels[at], totals[at, ROWS] - matched[at, ROWS]
-        if left < EMPTY:
-            if at == default:
-                break
-        elif matched[at, ROWS] == 0:
-            if level.rate < floor:
-                break
-            below += level.loss
-            floor = level.rate - SLACK
-        else:
-            remaining = totals[at, WEIGHT] - matched[at, WEIGHT]
-            rate = (totals[at, POSITIVE] - matched[at, POSITIVE]) / remaining
-            if rate < floor or (left < objective.min_rows and at < default):
-                break
-            below += _level_loss(objective.curve, remaining, totals[at, EXPECTED] - matched[at, EXPECTED])
-            floor = rate - SLACK
         weight += matched[at, WEIGHT]
         expected += matched[at, EXPECTED]
         positive += matched[at, POSITIVE]
         rows += matched[at, ROWS]
+        if left > EMPTY:
+            remaining, untouched = totals[at, WEIGHT] - matched[at, WEIGHT], matched[at, ROWS] == 0
+            rate = level.rate if untouched else (totals[at, POSITIVE] - matched[at, POSITIVE]) / remaining
+            if rate < floor or (left < objective.min_rows and at < default and not untouched):
+                break
+            floor = rate - SLACK
+            if all_positive < floor * (weight - positive + all_positive):
+                break  # its rate cannot reach this level's, even if it took only positives from those above
+            if untouched:
+                below += level.loss
+            else:
+                below += _level_loss(objective.curve, remaining, totals[at, EXPECTED] - matched[at, EXPECTED])
+        elif at == default:
+            break
         if rows >= objective.min_rows and floor * weight <= positive <= level.ceiling * weight:
             loss = level.above + below + _level_loss(objective.curve, weight, expected)
             if loss < best - SLACK:

@@ -1,7 +1,7 @@
 """The pool of tests that the search has met: from the tree's paths, from scans, or from rules that it was given."""
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -35,9 +35,9 @@ class Pool:
         self.sample = sample
         self.tests: list[Test] = []
         self._known: dict[object, int] = {}
-        self.rows = lru_cache(CACHED_RULES)(self._rows)
+        self.rows, self.cost = lru_cache(CACHED_RULES)(self._rows), cache(self._cost)
 
-    def cost(self, rule: Tests) -> float:
+    def _cost(self, rule: Tests) -> float:
         return sum([self.tests[number].cost for number in rule]) + LONG_COST * max(len(rule) - SHORT, 0)
 
     def __getitem__(self, number: int) -> Test:

@@ -20,10 +20,14 @@ CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trust
 LEAST_SHARE = 1 / 500  # of all the information, or a large table would get more rules than anyone reads
 SMALL_PRICE = 0.11  # times the root of the rows, for a table so small that its rules just describe it
 
-SCHEDULE = (3.0, 0.6, 1.0)  # times the price: broad rules first, then too many, then the best of those
-BRIEF_SCHEDULE = (2.0, 1.0)  # with so many rows on each side, moves are dearer and first choices are better
-PLENTY = 4000
+# The search runs at these multiples of the price, and then at the price: broad rules first, then too many, and
+# then the best of those. A brief search leaves out the second, and revises less.
+HIGH, BRIEF_HIGH, LOW = 3.0, 2.0, 0.6
 SWEEPS = 2
+# It is brief with so many rows on each side, where moves are dear and first choices are good.
+PLENTY = 4000
+# It is also brief once the broad rules alone have so many conditions, with so few rows for each.
+LONG_LIST, ROWS_EACH = 8, 120
 
 
 def price_of(problem: Problem) -> float:
@@ -46,12 +50,19 @@ def ranked_list(problem: Problem, old: Sequence[Tests]) -> Search:
         return [own[POSITIVE] / own[WEIGHT] if own[ROWS] else None for own in totals]
 
     search.adopt(falling(old, rates)[: search.max_rules])
-    brief = (
-        min(np.count_nonzero(problem.sample.positive), np.count_nonzero(~problem.sample.positive)) >= PLENTY
-    )
-    for factor in (1.0,) if old else BRIEF_SCHEDULE if brief else SCHEDULE:
+
+    def improve(factor: float, brief: bool) -> None:
         search.aim_at(search.objective._replace(price=factor * price))
         search.improve(1 if brief else SWEEPS, thorough=factor == 1 and not brief)
+
+    positives = int(np.count_nonzero(problem.sample.positive))
+    brief = min(positives, len(problem.sample) - positives) >= PLENTY
+    if not old:
+        improve(BRIEF_HIGH if brief else HIGH, brief)
+        brief |= sum(map(len, search.rules)) >= max(LONG_LIST, len(problem.sample) / ROWS_EACH)
+        if not brief:
+            improve(LOW, brief)
+    improve(1, brief)
     search.revise_all()
     polish(search)
     return search

@@ -10,6 +10,7 @@ from rulekit.learning.search.rates.objective import (
     EXPECTED,
     LEVEL,
     NOWHERE,
+    POSITIVE,
     ROWS,
     SLACK,
     SUMS,
@@ -95,24 +96,32 @@ def trace(
 
 
 @inner
-def _measure_bins(own: np.ndarray, whole: np.ndarray, work: Work) -> int:
-    """Each bin's rows, and how far its rate lies above that of its levels. Returns how many bins have rows."""
-    _clear(whole)
-    for cell in range(len(own)):
-        for level in range(len(whole)):
-            whole[level, WEIGHT] += own[cell, level, WEIGHT]
-            whole[level, EXPECTED] += own[cell, level, EXPECTED]
+def _weigh_bins(own: np.ndarray, sizes: np.ndarray) -> int:
+    """Fill in each bin's weight, and return how many bins have any."""
     present = 0
     for cell in range(len(own)):
-        weight = excess = 0.0
-        for level in range(len(whole)):
-            if own[cell, level, ROWS] > 0:
-                usual = whole[level, EXPECTED] / whole[level, WEIGHT]
-                excess += own[cell, level, EXPECTED] - usual * own[cell, level, WEIGHT]
-                weight += own[cell, level, WEIGHT]
-        work.sizes[cell], work.keys[cell] = weight, excess / (weight + PRIOR_WEIGHT)
+        weight = 0.0
+        for level in range(own.shape[1]):
+            weight += own[cell, level, WEIGHT]
+        sizes[cell] = weight
         present += weight > 0
     return present
+
+
+@inner
+def _rank_bins(own: np.ndarray, work: Work) -> None:
+    """Fill in the keys: how far each bin's rate lies above that of the levels that its rows are in."""
+    for cell in range(len(own)):
+        work.keys[cell] = 0.0
+    for level in range(own.shape[1]):
+        weight = expected = 0.0
+        for cell in range(len(own)):
+            weight += own[cell, level, WEIGHT]
+            expected += own[cell, level, EXPECTED]
+        for cell in range(len(own)):
+            if own[cell, level, ROWS] > 0:
+                excess = own[cell, level, EXPECTED] - expected / weight * own[cell, level, WEIGHT]
+                work.keys[cell] += excess / (work.sizes[cell] + PRIOR_WEIGHT)
 
 
 @kernel
@@ -128,13 +137,13 @@ def scan(
         _clear(histogram[cell])
     for row in rows:
         level, sums = listing.level_of[row], listing.sums[row]
-        weight, expected, positive, count = sums[0], sums[1], sums[2], sums[3]
+        weight, expected, positive, count = sums[WEIGHT], sums[EXPECTED], sums[POSITIVE], sums[ROWS]
         for number in range(len(grid.axes)):
             cell = histogram[grid.cells[row, number], level]
-            cell[0] += weight
-            cell[1] += expected
-            cell[2] += positive
-            cell[3] += count
+            cell[WEIGHT] += weight
+            cell[EXPECTED] += expected
+            cell[POSITIVE] += positive
+            cell[ROWS] += count
 
     least, best_loss, best_position, best_axis = inf, inf, NOWHERE, NOWHERE
     for number in range(len(grid.axes)):
@@ -142,7 +151,9 @@ def scan(
             continue
         axis = grid.axes[number]
         own = histogram[axis.first : axis.first + axis.n_bins]
-        present = _measure_bins(own, matched, work)
+        present = _weigh_bins(own, work.sizes)
+        if axis.order == Order.NONE:
+            _rank_bins(own, work)
         last_ordinary = axis.n_bins + SPECIAL_BIN - 1
         has_special = work.sizes[axis.n_bins + SPECIAL_BIN] > 0
         for way in range(SWEEPS):

@@ -144,7 +144,11 @@ def _boost(grid: Grid, rows: _Rows, work: _Work) -> None:
                 for cell in range(work.histograms.shape[1]):
                     work.histograms[node, cell, GRADIENT] = work.histograms[node, cell, HESSIAN] = 0.0
             for row in range(len(nodes)):
-                histogram, gradient, hessian = work.histograms[nodes[row]], slopes[row, 0], slopes[row, 1]
+                histogram, gradient, hessian = (
+                    work.histograms[nodes[row]],
+                    slopes[row, GRADIENT],
+                    slopes[row, HESSIAN],
+                )
                 for axis in range(cells.shape[1]):
                     histogram[cells[row, axis], GRADIENT] += gradient
                     histogram[cells[row, axis], HESSIAN] += hessian
