@@ -11,9 +11,9 @@ from rulekit.learning.search.rates.polish import polish
 from rulekit.learning.search.rates.pool import Tests
 from rulekit.learning.search.rates.problem import Problem
 
-PRICE = 0.15  # of a condition, times the standard deviation of the positives among the flagged rows
+PRICE = 0.1  # of a condition, times the standard deviation of the positives among the flagged rows
 CLARITY = 3.0  # a rule must flag rows whose real rate is this many standard errors above that of the rest
-LEAST_SHARE = 1 / 200  # of the catch
+LEAST_SHARE = 1 / 300  # of the catch
 
 # A firm budget would stop every move that shrinks one rule to make room for another. So the search first trades
 # rows at about the rate of the last row worth flagging: these are the credit and the charge, as multiples of it.
