@@ -17,7 +17,7 @@ from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
 from rulekit.tree.jit import on_compile, sized
 
-COMPILING = "Compiling the learner. This happens once, and takes about 15 seconds."
+COMPILING = "Compiling the learner. This happens once, and takes about 10 seconds."
 
 
 def learn(data: Any, target: Any, *, progress: Progress | None = None, **options: Any) -> RuleSet:
