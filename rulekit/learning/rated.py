@@ -204,7 +204,7 @@ class RatedLearner:
 
     def _policy(self, budget: float | None) -> list[Tests]:
         """The search sees a sample, so it aims lower until its rules keep their promises on all the rows."""
-        problem, precision = self.problem, self.options.min_precision or 0.0
+        problem = self.problem
         if problem is None:
             return []
         weights = self._weights([])
@@ -212,17 +212,33 @@ class RatedLearner:
         room = inf if budget is None else budget - self._line(budget, []).flagged
         if room <= 0:
             return []
-        search = best_policy(problem, room * scale, precision, list(self.old))
+        found = self._attempts(room * scale, scale, budget, list(self.old))
+        if self.old and not any(found):  # the old rules may have led the search away from all that fit
+            found = self._attempts(room * scale, scale, budget, [])
+        return max(reversed(found), key=lambda listed: self._line(0.0, listed).caught)
+
+    def _attempts(
+        self, room: float, scale: float, budget: float | None, old: list[Tests]
+    ) -> list[list[Tests]]:
+        """Policies that keep their promises. `room` is in the sample's weights, which add up to `scale`."""
+        assert self.problem is not None
+        precision, found = self.options.min_precision or 0.0, []
+        search = best_policy(self.problem, room, precision, old)
         for attempt in range(ATTEMPTS):
             excess, shortfall = self._misses(by_precision(search), budget)
             if shortfall:
+                # Its stronger rules alone may catch more than those of a stricter search.
+                found.append(self._trimmed(by_precision(search), budget))
                 precision += shortfall + PRECISION_MARGIN * 2**attempt
-                search = best_policy(problem, search.objective.budget, precision, list(self.old))
+                search = best_policy(self.problem, search.objective.budget, precision, old)
             elif excess:
                 spend_less(search, excess * scale * 1.5**attempt)
             else:
                 break
-        listed = by_precision(search)
+        return [*found, self._trimmed(by_precision(search), budget)]
+
+    def _trimmed(self, listed: list[Tests], budget: float | None) -> list[Tests]:
+        """Without the rules that are too small, and then the weakest, until the rest keep their promises."""
         while listed:
             rows = self._count(listed).rows[len(self.kept) : -1].sum(1)
             if rows.min() < self.controls.min_rows:

@@ -91,6 +91,15 @@ def test_a_least_precision_holds_on_new_rows(least):
     assert least - 0.04 < (NEW["bad"] == "yes")[flagged(rules, NEW)].mean() < least + 0.15
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_lucky_rules_to_start_from_do_not_hide_those_that_reach_a_precision(seed):
+    lucky, frame = rulekit.learn(loans(400, seed + 10), "bad", budget=0.04, simplicity=0.2), loans(800, seed)
+    fresh = rulekit.learn(frame, "bad", min_precision=0.4)
+    again = rulekit.learn(frame, "bad", min_precision=0.4, start=lucky)
+    assert bool(again.rules) >= bool(fresh.rules)
+    assert all(rule.confidence >= 0.4 for rule in again.rules)
+
+
 def test_what_nothing_fits_is_said():
     assert "min_precision" in str(rulekit.learn(LOANS, "bad", min_precision=0.99).notices[-1])
     coarse = groups((300, "A", "bad"), (200, "A", "good"), (50, "B", "bad"), (450, "B", "good"))

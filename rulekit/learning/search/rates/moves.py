@@ -1,6 +1,7 @@
 """A list under local search. Every move lowers its loss plus the price of its conditions."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from math import inf
 from typing import NamedTuple, TypeVar
@@ -23,6 +24,7 @@ PATIENCE = 0.5  # a growing rule may be this many prices worse than its best so 
 STALE = 0.2  # a rule whose worth has changed by this part is scanned again
 OLD_COST = 0.1  # times its conditions: a rule to start from stays unless it adds next to nothing
 CHANGE_COST = 1.5  # in conditions, on any other rule when there are some to start from
+CACHED_UNIONS = 64  # a policy's search comes back to the same few sets of rules
 
 
 class Offer(NamedTuple):
@@ -47,17 +49,24 @@ class Search:
         self._variants_of: dict[Tests, tuple[float, list[Tests]]] = {}
         self._sibling_of: dict[Tests, Tests] = {}
         self._live: list[Tests] = []
+        self._unions = lru_cache(CACHED_UNIONS)(self._union)
         self.adopt([])
 
     # The list and its worth
 
     def listing_of(self, rules: Sequence[Tests]) -> tuple[Listing, float]:
         """How these rules divide the rows, and their loss."""
-        level_of, n_levels = levels_of(self.pool, rules), len(rules) + 1
         if self.objective.is_policy:
-            level_of, n_levels = np.where(level_of < len(rules), FLAGGED, REST).astype(np.int32), 2
-        listing = Listing.of(self.problem.sums, level_of, n_levels)
+            listing = self._unions(frozenset(rules))
+        else:
+            listing = Listing.of(self.problem.sums, levels_of(self.pool, rules), len(rules) + 1)
         return listing, tally(self.objective, listing)
+
+    def _union(self, rules: frozenset[Tests]) -> Listing:
+        level_of = np.full(len(self.pool.sample), REST, np.int32)
+        for rule in rules:
+            level_of[self.pool.rows(rule)] = FLAGGED
+        return Listing.of(self.problem.sums, level_of, 2)
 
     def adopt(self, rules: Sequence[Tests]) -> None:
         self.rules = list(rules)
@@ -93,7 +102,7 @@ class Search:
 
     def with_best_test(self, stem: Tests, listing: Listing) -> list[Offer]:
         """The stem with one test more, if any is allowed."""
-        problem, n_levels = self.problem, len(listing.totals)
+        problem, n_levels = self.problem, 1 if self.objective.is_policy else len(listing.totals)
         if problem.grid is None or self._closes_time(stem) or len(stem) >= problem.controls.max_tests:
             return []
         if n_levels not in self._work:
@@ -101,7 +110,7 @@ class Search:
             self._work[n_levels] = Work.of(problem.grid, n_levels)
         rows, work = self.pool.rows(stem), self._work[n_levels]
         if self.objective.is_policy:
-            rows = rows[listing.level_of[rows] == REST]
+            work.histogram[:] = problem.histogram(stem)
         loss, position, number = scan(self.objective, listing, problem.grid, rows, self._allowed(stem), work)
         if position == NOWHERE:
             return []
@@ -148,6 +157,18 @@ class Search:
 
     def _new_rules(self, seeds: list[Offer], listing: Listing) -> list[Offer]:
         return [self._grown(seed, listing) for seed in sorted(set(seeds))[:GROWN]]
+
+    def totalled(self, offer: Offer, others: Sequence[Tests]) -> tuple[float, list[Tests]]:
+        """The list that an offer makes of the others, after its total."""
+        rules = [*others[: offer.position], offer.rule, *others[offer.position :]]
+        return round(offer.total + sum(map(self.price, others)), 6), rules
+
+    def shortened(self) -> Iterator[tuple[float, list[Tests]]]:
+        """Each list with one test fewer, after its total."""
+        for rule in self.rules:
+            others = [other for other in self.rules if other != rule]
+            for offer in self._placed(list(_stems(rule)), self.listing_of(others)[0]):
+                yield self.totalled(offer, others)
 
     # Moves
 

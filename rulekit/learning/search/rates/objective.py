@@ -16,7 +16,7 @@ from rulekit.tree.jit import inner, record
 # What is summed over rows: weight, the weight expected to be positive, the weight that is, and real rows.
 WEIGHT, EXPECTED, POSITIVE, ROWS = range(4)
 SUMS = 4
-FLAGGED, REST = range(2)  # a policy's levels
+REST, FLAGGED = range(2)  # a policy's levels; a new rule changes nothing for the flagged rows
 NOWHERE = -1
 SLACK = 1e-9  # on rates and losses, so that the order of a sum breaks no tie
 EMPTY = 1e-6  # fewer rows than this are what a subtraction left of none

@@ -56,6 +56,23 @@ def polish(search: Search) -> None:
             search.adopt([polished if other == rule else other for other in search.rules])
 
 
+def move_one_threshold(search: Search) -> None:
+    """Move whichever threshold then gives the best list. It may land between the edges of two bins."""
+    lists, tolerance = [(round(search.total, 6), search.rules)], PRICE_SHARE * search.objective.price
+    for rule in search.rules:
+        others = [other for other in search.rules if other != rule]
+        listing, _ = search.listing_of(others)
+        for number in () if rule in search.old else rule:
+            predicate, _, _, axis = search.pool[number]
+            if axis is None or axis.stepped or predicate.threshold is None:
+                continue
+            stem = tuple(test for test in rule if test != number)
+            value = _best_value(search, listing, stem, number, tolerance, set())
+            moved = tuple(sorted({*stem, search.pool.changed(number, replace(predicate, threshold=value))}))
+            lists += [search.totalled(offer, others) for offer in search.as_it_is(moved, listing)]
+    search.adopt(min(lists, key=lambda found: found[0])[1])
+
+
 def _shortest(test: Predicate, vector: Vector, same_op: bool) -> Predicate:
     """The test in the fewest categories that divide these rows as it does. A tie goes to `in`."""
     categories = vector.column.categories or ()

@@ -1,15 +1,18 @@
 """All that a search needs of a table and its tree, whatever the objective."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulekit.learning.search.rates.axes import Axis, Grid, Order, axis_of
-from rulekit.learning.search.rates.pool import Pool, Tests
+from rulekit.learning.search.rates.objective import SUMS
+from rulekit.learning.search.rates.pool import CACHED_RULES, Pool, Tests
 from rulekit.learning.search.rates.sample import Sample
+from rulekit.learning.search.rates.scan import add_rows
 from rulekit.learning.search.rates.screen import explains_residuals, screen
 from rulekit.learning.search.rates.teacher import Teacher, teach
 from rulekit.model.information import entropy
@@ -52,6 +55,19 @@ class Problem:
     noise: float  # the nats that it leaves
     trust: float  # from 0 to 1, the part that a row's own class has in what is expected of it
 
+    @cached_property
+    def histogram(self) -> Callable[[Tests], np.ndarray]:
+        """Per bin, the sums of the rows that match a rule."""
+        grid, pool, sums = self.grid, self.pool, self.sums
+
+        @lru_cache(CACHED_RULES)
+        def of(rule: Tests) -> np.ndarray:
+            assert grid is not None
+            add_rows(histogram := np.zeros((grid.n_bins, 1, SUMS)), grid, sums, pool.rows(rule))
+            return histogram
+
+        return of
+
 
 def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[str] = ()) -> Problem:
     """`given` names the columns that the rules to start from test."""
@@ -88,7 +104,7 @@ def problem_of(sample: Sample, tree: Nodes, controls: Controls, given: Sequence[
     chances, importance = teacher
     total = sample.weights.sum() * entropy((sample.rate, 1 - sample.rate)) * log(2)
     likelihoods = np.where(sample.positive, chances, 1 - chances).clip(1e-12)
-    noise = min(-float(sample.weights @ np.log(likelihoods)), total)
+    noise = min(-float((sample.weights * np.log(likelihoods)).sum()), total)
     # With more than two classes, the tree's gain is not about the positive one.
     sure_bits = float(bits[np.isin(reached, sure)].sum()) if np.count_nonzero(tree.weights[0]) == 2 else 0.0
     trust = _trust(

@@ -7,10 +7,13 @@ import numpy as np
 
 from rulekit.learning.search.rates.axes import MISSING_BIN, SPECIAL_BIN, SWEEPS, Grid, Order, sweep
 from rulekit.learning.search.rates.objective import (
+    EMPTY,
     EXPECTED,
+    FLAGGED,
     LEVEL,
     NOWHERE,
     POSITIVE,
+    REST,
     ROWS,
     SLACK,
     SUMS,
@@ -42,7 +45,7 @@ class Listing(NamedTuple):
 
 
 class Work(NamedTuple):
-    histogram: np.ndarray  # per bin and level, its rows' sums
+    histogram: np.ndarray  # per bin and level that a new rule can take rows from, its rows' sums
     sizes: np.ndarray  # per bin of one axis
     keys: np.ndarray
     bins: np.ndarray
@@ -72,8 +75,11 @@ def grouping_cost(listed: int, categories: int) -> float:
 
 @kernel
 def tally(objective: Objective, listing: Listing) -> float:
-    """Sum each level, and return the list's loss."""
-    for row in range(len(listing.level_of)):
+    """Sum each level, unless that has been done, and return the list's loss."""
+    summed = 0.0
+    for level in range(len(listing.totals)):
+        summed += listing.totals[level, ROWS]
+    for row in range(0 if summed else len(listing.level_of)):
         for part in range(SUMS):
             listing.totals[listing.level_of[row], part] += listing.sums[row, part]
     return list_loss(objective, listing.totals, listing.levels)
@@ -102,7 +108,7 @@ def _weigh_bins(own: np.ndarray, sizes: np.ndarray) -> int:
     for cell in range(len(own)):
         weight = 0.0
         for level in range(own.shape[1]):
-            weight += own[cell, level, WEIGHT]
+            weight += own[cell, level, WEIGHT] if own[cell, level, ROWS] > EMPTY else 0.0
         sizes[cell] = weight
         present += weight > 0
     return present
@@ -119,9 +125,28 @@ def _rank_bins(own: np.ndarray, work: Work) -> None:
             weight += own[cell, level, WEIGHT]
             expected += own[cell, level, EXPECTED]
         for cell in range(len(own)):
-            if own[cell, level, ROWS] > 0:
+            if own[cell, level, ROWS] > EMPTY:
                 excess = own[cell, level, EXPECTED] - expected / weight * own[cell, level, WEIGHT]
                 work.keys[cell] += excess / (work.sizes[cell] + PRIOR_WEIGHT)
+
+
+@inner
+def _add_row(histogram: np.ndarray, cells: np.ndarray, level: int, sums: np.ndarray, sign: float) -> None:
+    weight, expected = sign * sums[WEIGHT], sign * sums[EXPECTED]
+    positive, count = sign * sums[POSITIVE], sign * sums[ROWS]
+    for number in range(len(cells)):
+        cell = histogram[cells[number], level]
+        cell[WEIGHT] += weight
+        cell[EXPECTED] += expected
+        cell[POSITIVE] += positive
+        cell[ROWS] += count
+
+
+@kernel
+def add_rows(histogram: np.ndarray, grid: Grid, sums: np.ndarray, rows: np.ndarray) -> None:
+    """Add rows to a policy's histogram, as if none were flagged."""
+    for row in rows:
+        _add_row(histogram, grid.cells[row], REST, sums[row], 1.0)
 
 
 @kernel
@@ -131,19 +156,18 @@ def scan(
     """The best test of an allowed axis for a new rule that so far matches these rows.
 
     Returns the list's loss, the rule's position and the axis, and leaves the test's bins in `work.chosen`.
+    For a policy, `work.histogram` must hold these rows already, from `add_rows`.
     """
-    histogram, matched = work.histogram, listing.matched
-    for cell in range(len(histogram)):
-        _clear(histogram[cell])
-    for row in rows:
-        level, sums = listing.level_of[row], listing.sums[row]
-        weight, expected, positive, count = sums[WEIGHT], sums[EXPECTED], sums[POSITIVE], sums[ROWS]
-        for number in range(len(grid.axes)):
-            cell = histogram[grid.cells[row, number], level]
-            cell[WEIGHT] += weight
-            cell[EXPECTED] += expected
-            cell[POSITIVE] += positive
-            cell[ROWS] += count
+    histogram, matched = work.histogram, listing.matched[: work.histogram.shape[1]]
+    if objective.is_policy:  # few rows are flagged, so it is quicker to take those away
+        for row in rows:
+            if listing.level_of[row] == FLAGGED:
+                _add_row(histogram, grid.cells[row], REST, listing.sums[row], -1.0)
+    else:
+        for cell in range(len(histogram)):
+            _clear(histogram[cell])
+        for row in rows:
+            _add_row(histogram, grid.cells[row], listing.level_of[row], listing.sums[row], 1.0)
 
     least, best_loss, best_position, best_axis = inf, inf, NOWHERE, NOWHERE
     for number in range(len(grid.axes)):
