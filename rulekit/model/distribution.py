@@ -36,13 +36,33 @@ def distributions_of(
     columns: Iterable[Column], vectors: Mapping[str, Vector], frequencies: np.ndarray | None = None
 ) -> tuple[Distribution, ...]:
     """Of the learning rows, for the columns that the rules test."""
-    found = []
-    for column in columns:
-        vector = vectors[column.name]
-        edges = (_cuts if column.categories is None else _common_categories)(vector, frequencies)
-        *counts, missing = map(int, np.bincount(bins_of(vector, edges), frequencies, len(edges) + 2))
-        found.append(Distribution(column.name, edges, tuple(counts), missing))
-    return tuple(found)
+    vectors_in_order = (vectors[column.name] for column in columns)
+    return tuple(
+        (_of_numbers if vector.column.categories is None else _of_categories)(vector, frequencies)
+        for vector in vectors_in_order
+    )
+
+
+def _of_categories(vector: Vector, frequencies: np.ndarray | None) -> Distribution:
+    edges = _common_categories(vector, frequencies)
+    *counts, missing = map(int, np.bincount(bins_of(vector, edges), frequencies, len(edges) + 2))
+    return Distribution(vector.column.name, edges, tuple(counts), missing)
+
+
+def _of_numbers(vector: Vector, frequencies: np.ndarray | None) -> Distribution:
+    column, values, missing = vector
+    known = slice(None) if missing is None else ~missing
+    if frequencies is None:
+        distinct, rows = np.unique(values[known], return_counts=True)
+    else:
+        distinct, places = np.unique(values[known], return_inverse=True)
+        rows = np.bincount(places, frequencies[known])
+    finite = slice(np.count_nonzero(distinct[:1] == -np.inf), len(distinct) - np.count_nonzero(distinct[-1:] == np.inf))
+    edges = _cuts(column, distinct[finite], rows[finite])
+    ends = [int(distinct.searchsorted(column.to_scalar(edge), "right")) for edge in edges]
+    counts = tuple(int(part.sum()) for part in np.split(rows, ends))
+    total = len(values) if frequencies is None else int(frequencies.sum())
+    return Distribution(column.name, edges, counts, total - sum(counts))
 
 
 def bins_of(vector: Vector, edges: tuple[Value, ...]) -> np.ndarray:
@@ -71,17 +91,10 @@ def _common_categories(vector: Vector, frequencies: np.ndarray | None) -> tuple[
     return tuple(categories[code] for code in common[:MAX_CATEGORIES])
 
 
-def _cuts(vector: Vector, frequencies: np.ndarray | None) -> tuple[Value, ...]:
+def _cuts(column: Column, distinct: np.ndarray, rows: np.ndarray) -> tuple[Value, ...]:
     """Round numbers near the deciles, and one beyond each end of the usual range."""
-    column, values, missing = vector
-    known = np.isfinite(values) if missing is None else np.isfinite(values) & ~missing
-    if not known.any():
+    if not len(distinct):
         return ()
-    if frequencies is None:
-        distinct, rows = np.unique(values[known], return_counts=True)
-    else:
-        distinct, places = np.unique(values[known], return_inverse=True)
-        rows = np.bincount(places, frequencies[known])
     whole, everyone = column.type != "number", _Quantiles(distinct, np.cumsum(rows))
     low, high = everyone.at(TAIL), everyone.at(1 - TAIL)
     below, above = (_margin(end, high / 2 - low / 2, whole) for end in (low, high))

@@ -150,6 +150,13 @@ def _leaf_estimate(estimator: _Estimator, stack: _Stack, frame: Any) -> float:
 
 
 @inner
+def _place(stack: _Stack, cursors: np.ndarray, branch: int, row: int, weight: float) -> None:
+    at = np.uint64(cursors[branch])  # an unsigned index spares Numba's check for a negative one
+    stack.rows[at], stack.weights[at] = row, weight
+    cursors[branch] += 1
+
+
+@inner
 def _distribute(work: _Work, owner: int, depth: int) -> int:
     """Send the rows of frame `owner` down its split, and push a frame for each branch, from `depth` on.
 
@@ -200,16 +207,17 @@ def _distribute(work: _Work, owner: int, depth: int) -> int:
         cursors[branch], at = at, at + cursors[branch] + n_unknown
         child.end, child.parent, child.heaviest = at + shift, owner, UNVISITED
     for i in range(len(rows)):
-        spread = branches[i] == NO_BRANCH
-        for branch in range(0 if spread else branches[i], n_branches if spread else branches[i] + 1):
-            stack.rows[cursors[branch]] = rows[i]
-            stack.weights[cursors[branch]] = weights[i] * known[branch] / total if spread else weights[i]
-            cursors[branch] += 1
+        if branches[i] == NO_BRANCH:
+            for branch in range(n_branches):
+                _place(stack, cursors, branch, rows[i], weights[i] * known[branch] / total)
+        else:
+            _place(stack, cursors, np.int64(branches[i]), rows[i], weights[i])
         if branches[i] >= split.children:
             new_branches[0 if codes[rows[i]] == SPECIAL else codes[rows[i]]] = 0
     if not n_unknown:
+        laid_rows, laid_weights = stack.rows[top:], stack.weights[top:]
         for i in range(len(rows)):
-            rows[i], weights[i] = stack.rows[top + i], stack.weights[top + i]
+            rows[i], weights[i] = laid_rows[i], laid_weights[i]
     return n_branches
 
 

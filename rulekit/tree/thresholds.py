@@ -6,6 +6,7 @@ import numpy as np
 
 from rulekit.model.columns import Column, Value
 from rulekit.tree.features import Feature
+from rulekit.tree.jit import each
 from rulekit.tree.nodes import Kind, Nodes
 
 MIDPOINT_SLACK = 1e-5  # of the gap: a value at the midpoint counts as below it, whatever the rounding
@@ -77,7 +78,11 @@ def centre_cuts(tree: Nodes, features: tuple[Feature, ...]) -> None:
     splits = tree.splits
     wide = np.flatnonzero((splits["kind"] == Kind.CUT) & (splits["high"] - splits["low"] > 1))
     tested, low, high = splits["feature"][wide], splits["low"][wide], splits["high"][wide]
-    with np.errstate(all="ignore"):
-        for f in set(tested.tolist()):
-            mine = tested == f
-            splits["cut"][wide[mine]] = _midpoint_codes(features[f], low[mine], high[mine])
+
+    @np.errstate(all="ignore")
+    def centre(f: int) -> None:
+        mine = tested == f
+        splits["cut"][wide[mine]] = _midpoint_codes(features[f], low[mine], high[mine])
+
+    used = set(tested.tolist())
+    each(centre, used, len(used) * int(tree.weights[0].sum()))
