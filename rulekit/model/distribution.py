@@ -57,7 +57,9 @@ def _of_numbers(vector: Vector, frequencies: np.ndarray | None) -> Distribution:
     else:
         distinct, places = np.unique(values[known], return_inverse=True)
         rows = np.bincount(places, frequencies[known])
-    finite = slice(np.count_nonzero(distinct[:1] == -np.inf), len(distinct) - np.count_nonzero(distinct[-1:] == np.inf))
+    finite = slice(
+        np.count_nonzero(distinct[:1] == -np.inf), len(distinct) - np.count_nonzero(distinct[-1:] == np.inf)
+    )
     edges = _cuts(column, distinct[finite], rows[finite])
     ends = [int(distinct.searchsorted(column.to_scalar(edge), "right")) for edge in edges]
     counts = tuple(int(part.sum()) for part in np.split(rows, ends))

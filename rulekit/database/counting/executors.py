@@ -1,10 +1,11 @@
 """What runs on Spark's executors. It is sent by value, so they need NumPy and PyArrow but not rulekit.
 
-A cell is slot * classes + class, with slots numbered across all columns. A pack is a matrix of cells, with a
-row for each of some rows of the table, and those rows' weights unless each is 1.
+A pack is a matrix with a row for each of some rows of the table: each column's slot, and then the class. With it
+go those rows' weights, unless each is 1. A cell is slot * classes + class, with slots numbered across all columns.
+Spark spends most of a level on sending the packs, so each has the narrowest type that holds it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,22 @@ class Route(NamedTuple):
 
     parent: int
     column: int
-    first: int  # the column's first cell
-    parts: (
-        np.ndarray
-    )  # per cell of the column: 1 if a row comes here, 0 if not, or its share if it is fractional
+    parts: np.ndarray  # per slot: 1 if a row comes here, 0 if not, or its share if it is fractional
+
+
+class Item(NamedTuple):
+    """Where a pack's column comes from."""
+
+    array: str  # Spark sends an array of numbers much faster than as many columns
+    position: int
+    cuts: np.ndarray | None  # None if it is a slot already
 
 
 def bucket(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """np.searchsorted(cuts, values), several times as fast: an even grid settles most values."""
+    """np.searchsorted(cuts, values), several times as fast: an even grid leaves most values one cut to pass."""
     low, high = float(cuts[0]), float(cuts[-1])
+    if len(cuts) == 1:
+        return (values > cuts[0]).astype(np.intp)
     if not 1e-300 < high - low < 1e300:
         return np.searchsorted(cuts, values)
 
@@ -36,29 +44,43 @@ def bucket(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
 
     before = np.searchsorted(place(cuts), np.arange(GRID + 2))
     places = place(values)
-    found = before[places]
-    unsure = np.flatnonzero((before[1:] > before[:-1])[places])
-    found[unsure] = np.searchsorted(cuts, values[unsure])
+    found = before.take(places)
+    found += values > cuts.take(found)  # the last cut is in the last place, so each place has a next cut
+    if (crowded := np.diff(before) > 1).any():
+        unsure = np.flatnonzero(crowded.take(places))
+        found[unsure] = np.searchsorted(cuts, values[unsure])
     return found
 
 
-def pack_rows(
-    batches: Iterator[Any], cuts: Sequence[np.ndarray | None], starts: np.ndarray, n_classes: int, dtype: Any
-) -> Iterator[Any]:
-    """A batch has numbers to cut, or else slots, for each of `cuts`; then the class, and perhaps a weight."""
-    for table in _joined(batches, PACK_CELLS // len(cuts)):
-        classes = table.column(len(cuts)).to_numpy()
-        cells = np.empty((len(cuts), len(table)), dtype)
-        for at, own in enumerate(cuts):
-            column = table.column(at)
-            slots = (column.fill_null(0) if column.null_count else column).to_numpy()
-            if own is not None:
-                slots = bucket(slots, own)
-                if column.null_count:
-                    slots[column.is_null().to_numpy()] = len(own) + 1
-            cells[at] = (slots + starts[at]) * n_classes + classes
-        weights = table.column(len(cuts) + 1).to_numpy() if table.num_columns > len(cuts) + 1 else np.empty(0)
-        yield pa.record_batch({"cells": [cells.T.tobytes()], "weights": [weights.tobytes()]})
+def pack_rows(batches: Iterator[Any], items: Sequence[Item]) -> Iterator[Any]:
+    """A batch has the items' arrays, and perhaps a weight."""
+    for table in _joined(batches, PACK_CELLS // len(items)):
+        arrays = {name: _unnested(table[name]) for name in {item.array for item in items}}
+        slots = np.empty((len(items), len(table)), np.uint32)
+        for at, (name, position, cuts) in enumerate(items):
+            values, nulls = arrays[name]
+            slots[at] = values[position] if cuts is None else bucket(values[position], cuts)
+            if cuts is not None and nulls is not None:
+                slots[at, nulls[position]] = len(cuts) + 1
+        pack = slots.astype(np.min_scalar_type(slots.max()))
+        weights = table["weight"].to_numpy() if "weight" in table.column_names else np.empty(0)
+        yield pa.record_batch(
+            {"slots": [pack.T.tobytes()], "weights": [weights.tobytes()], "bytes": [pack.itemsize]}
+        )
+
+
+def _unnested(arrays: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """A column of equally long arrays, by position and then row: the values, and which are NULL if any is."""
+    parts = [(chunk.flatten(), len(chunk)) for chunk in arrays.chunks if len(chunk)]
+    shape = (len(parts[0][0]) // parts[0][1], len(arrays))
+
+    def joined(read: Callable[[Any], Any]) -> np.ndarray:
+        blocks = [read(flat).to_numpy(zero_copy_only=False).reshape(rows, -1).T for flat, rows in parts]
+        return np.concatenate(blocks, axis=1, out=np.empty(shape, blocks[0].dtype))
+
+    if not any(flat.null_count for flat, _ in parts):
+        return joined(lambda flat: flat), None
+    return joined(lambda flat: flat.fill_null(0)), joined(lambda flat: flat.is_null())
 
 
 def _joined(batches: Iterator[Any], rows: int) -> Iterator[Any]:
@@ -73,16 +95,22 @@ def _joined(batches: Iterator[Any], rows: int) -> Iterator[Any]:
 
 
 def count(
-    batches: Iterator[Any], routes: Sequence[Route], wanted: Sequence[int], width: int, size: int, dtype: Any
+    batches: Iterator[Any], routes: Sequence[Route], wanted: Sequence[int], starts: np.ndarray, n_classes: int
 ) -> Iterator[Any]:
-    """The weight of each of `size` cells at each wanted node, over one partition's packs."""
+    """The weight of each cell at each wanted node, over one partition's packs.
+
+    `starts` has each column's first slot, and then the number of slots.
+    """
+    width, size = len(starts) - 1, int(starts[-1]) * n_classes
+    firsts = (starts[:-1] * n_classes).astype(np.min_scalar_type(size))
     totals = np.zeros((len(wanted), size))
-    for cells, weights in _arrays(batches, dtype, np.float64):
-        cells = cells.reshape(-1, width)
-        reached = [(np.arange(len(cells)), weights if len(weights) else None)]
-        for parent, column, first, parts in routes:
+    for slots, weights, itemsize in _rows(batches):
+        pack = _array(slots, f"u{itemsize.as_py()}").reshape(-1, width + 1)
+        weights = _array(weights, np.float64)
+        reached = [(np.arange(len(pack)), weights if len(weights) else None)]
+        for parent, column, parts in routes:
             rows, own = reached[parent]
-            tested = cells[:, column][rows] - first
+            tested = pack[:, column][rows]
             kept = np.flatnonzero((parts > 0).take(tested))
             own = None if own is None else own[kept]
             if (parts % 1).any():
@@ -90,8 +118,9 @@ def count(
             reached.append((rows[kept], own))
         for at, node in enumerate(wanted):
             rows, own = reached[node]
-            each = None if own is None else np.repeat(own, width)
-            totals[at] += np.bincount(cells.take(rows, axis=0).ravel(), each, size)
+            taken = pack.take(rows, axis=0).astype(firsts.dtype)
+            cells = taken[:, :-1] * n_classes + firsts + taken[:, -1:]
+            totals[at] += np.bincount(cells.ravel(), None if own is None else np.repeat(own, width), size)
     yield _sparse(totals.ravel(), 1)
 
 
@@ -103,10 +132,9 @@ def merge(batches: Iterator[Any], size: int) -> Iterator[Any]:
 def summed(batches: Iterator[Any], size: int) -> tuple[np.ndarray, int]:
     """The totals in some results of `count` or `merge`, and how many partitions they come from."""
     totals, partitions = np.zeros(size), 0
-    for batch in batches:
-        partitions += sum(batch.column("partitions").to_pylist())
-        for keys, amounts in _arrays(iter([batch]), np.int64, np.float64):
-            totals[keys] += amounts
+    for keys, amounts, own in _rows(batches):
+        totals[_array(keys, np.int64)] += _array(amounts, np.float64)
+        partitions += own.as_py()
     return totals, partitions
 
 
@@ -117,8 +145,10 @@ def _sparse(totals: np.ndarray, partitions: int) -> Any:
     )
 
 
-def _arrays(batches: Iterator[Any], *dtypes: Any) -> Iterator[list[np.ndarray]]:
-    """Row by row, the first columns' bytes as arrays."""
+def _rows(batches: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
     for batch in batches:
-        for row in zip(*batch.columns, strict=True):
-            yield [np.frombuffer(value.as_buffer(), dtype) for value, dtype in zip(row, dtypes, strict=False)]
+        yield from zip(*batch.columns, strict=True)
+
+
+def _array(binary: Any, dtype: Any) -> np.ndarray:
+    return np.frombuffer(binary.as_buffer(), dtype)

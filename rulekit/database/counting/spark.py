@@ -4,6 +4,7 @@ A GROUP BY would bin and hash every cell again at each level, which Spark does s
 into slots once and cached, as MLlib does, and the executors count those into dense arrays.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -18,6 +19,7 @@ from rulekit.database.counting import executors
 from rulekit.database.counting.frontier import Counter, LevelCounts, Node
 
 FAN_IN = 16  # the most partial counts that the driver is sent
+_PACKS = "slots binary, weights binary, bytes long"
 _COUNTS = "keys binary, sums binary, partitions long"
 
 cloudpickle.register_pickle_by_value(executors)
@@ -27,26 +29,22 @@ class SparkCounter(Counter):
     partitions: int | None = None  # known after the first count
 
     @cached_property
-    def _dtype(self) -> np.dtype:
-        return np.min_scalar_type(self.n_slots * len(self.scales))
-
-    @cached_property
     def _packs(self) -> Any:
         relation, engine = self.relation, self.relation.engine
-        items = [slots.scalar or slots.sql for slots in self.columns] + ["y"]
+        arrays: dict[str, list[str]] = defaultdict(list)
+        items = []
+        for sql, cuts in [*((slots.scalar or slots.sql, slots.cuts) for slots in self.columns), ("y", None)]:
+            name = "doubles" if cuts is not None and cuts.dtype.kind == "f" else "wholes"
+            items.append(executors.Item(name, len(arrays[name]), cuts))
+            arrays[name].append(sql)
+        named = [f"array({', '.join(own)}) AS {name}" for name, own in arrays.items()]
         if relation.counted or self.weight:
-            items.append(f"CAST({relation.n} * {self.weight or 1} AS DOUBLE)")
-        named = ", ".join(f"{item} AS p{at}" for at, item in enumerate(items))
-        cuts = [slots.cuts if slots.scalar else None for slots in self.columns]
-        pack_rows = partial(
-            executors.pack_rows, cuts=cuts, starts=self.starts, n_classes=len(self.scales), dtype=self._dtype
-        )
-        rows = engine.database.connection.sql(f"SELECT {named} FROM ({relation.sql}) r")
+            named.append(f"CAST({relation.n} * {self.weight or 1} AS DOUBLE) AS weight")
+        rows = engine.database.connection.sql(f"SELECT {', '.join(named)} FROM ({relation.sql}) r")
         engine.held.close()  # one tree grows at a time
-        packs = rows.mapInArrow(pack_rows, "cells binary, weights binary")
-        with suppress(
-            PySparkException
-        ):  # serverless compute refuses to cache, so each level bins the rows anew
+        packs = rows.mapInArrow(partial(executors.pack_rows, items=items), _PACKS)
+        # Serverless compute refuses to cache, so there each level bins the rows anew.
+        with suppress(PySparkException):
             engine.held.callback(packs.persist().unpersist)
         return packs
 
@@ -55,12 +53,7 @@ class SparkCounter(Counter):
         size = self.n_slots * n_classes
         routes, wanted = self._routes(nodes)
         count = partial(
-            executors.count,
-            routes=routes,
-            wanted=wanted,
-            width=len(self.columns),
-            size=size,
-            dtype=self._dtype,
+            executors.count, routes=routes, wanted=wanted, starts=self.starts, n_classes=n_classes
         )
         with engine_errors("Spark could not count the rows", ()):
             counts = self._packs.mapInArrow(count, _COUNTS)
@@ -77,8 +70,7 @@ class SparkCounter(Counter):
         for last in nodes:
             for node in reversed(list(last.path())):
                 if node not in numbers:
-                    first = int(self.starts[node.column]) * len(self.scales)
-                    parts = np.repeat(node.parts, len(self.scales))
-                    routes.append(executors.Route(numbers.get(node.parent, 0), node.column, first, parts))
+                    parent = numbers.get(node.parent, 0)
+                    routes.append(executors.Route(parent, node.column, np.asarray(node.parts)))
                     numbers[node] = len(routes)
         return routes, [numbers.get(node, 0) for node in nodes]
