@@ -150,7 +150,7 @@ def _leaf_estimate(estimator: _Estimator, stack: _Stack, frame: Any) -> float:
 
 
 @inner
-def _place(stack: _Stack, cursors: np.ndarray, branch: int, row: int, weight: float) -> None:
+def _place(stack: _Stack, cursors: np.ndarray, branch: Any, row: int, weight: float) -> None:
     at = np.uint64(cursors[branch])  # an unsigned index spares Numba's check for a negative one
     stack.rows[at], stack.weights[at] = row, weight
     cursors[branch] += 1
