@@ -10,6 +10,7 @@ from rulekit.data.values import EXACT_FLOATS
 from rulekit.errors import ExportError
 from rulekit.export.expression import NO_VALUE, Cell, Compare, Expression, Test
 from rulekit.export.portable import (
+    WrittenNumber,
     columns_as_tested,
     evidence_lines,
     expressions,
@@ -56,13 +57,13 @@ def to_pmml(ruleset: RuleSet, path: str | PathLike[str] | None = None) -> str:
     # Inputs, derived fields and outputs share one set of names.
     taken = {target.name, *(column.name for column in columns)}
     fields = {column.name: column.name for column in columns}
-    if texts := [Cell.of(column) for column in columns if column.type == "text"]:
+    if texts := [cell for cell in map(Cell.of, columns) if _comes_as_text(cell)]:
         transformations = SubElement(root, "TransformationDictionary")
-        transformations.append(_fold_function())
+        transformations.extend([_trim_function(), _fold_function()])
         for cell in texts:
-            fields[cell.column] = unused_name(f"{cell.column} as compared", taken)
-            taken.add(fields[cell.column])
-            transformations.append(_compared_text(fields[cell.column], cell))
+            derived = _read_number(cell, taken) if cell.is_numeric else [_compared_text(cell, taken)]
+            transformations.extend(derived)
+            fields[cell.column] = derived[-1].attrib["name"]
 
     model = SubElement(root, "RuleSetModel", modelName=target.name, functionName="classification")
     schema = SubElement(model, "MiningSchema")
@@ -77,9 +78,9 @@ def to_pmml(ruleset: RuleSet, path: str | PathLike[str] | None = None) -> str:
         rules.append(_rule(rule, summary, ruleset, fields))
 
     text = xml_text(root, "PMML")
-    for column in columns:
-        if column.notation.decimal == "," or column.notation.unit == "%":
-            warn(Notice("plain_numbers", column.name))
+    for cell in texts:
+        if cell.is_numeric:
+            warn(Notice("written_numbers", cell.column, {"example": _example(cell)}))
     if path is not None:
         write_whole({path: text})
     return text
@@ -100,16 +101,30 @@ def _outcome_type(target: Column) -> str:
     return {"boolean": "boolean", "number": "double"}.get(target.type, "string")
 
 
+def _comes_as_text(cell: Cell) -> bool:
+    """An engine reads a numeric input itself. It would take 1.250 for 1.25, and 5 among percentages for 500%."""
+    return cell.type == "text" or (
+        cell.is_numeric and (cell.notation.decimal == "," or cell.notation.unit == "%")
+    )
+
+
+def _example(cell: Cell) -> str:
+    digits = "12" if cell.type == "integer" else f"12{cell.notation.decimal or '.'}5"
+    return digits + (cell.notation.unit or "")
+
+
 def _data_field(column: Column) -> Element:
     """It lists no valid values, so that an engine lets a new category through to the rules."""
     cell = Cell.of(column)
+    if cell.is_numeric and _comes_as_text(cell):
+        field = Element("DataField", name=column.name, optype="categorical", dataType="string")
+        _extend(field, "pass", f"a number as text, written as in learning, such as {_example(cell)}")
+        return field
     optype = "continuous" if column.categories is None else "categorical"
     field = Element("DataField", name=column.name, optype=optype, dataType=_TYPES.get(column.type, "double"))
     _extend(field, "pass", kind_text(column).replace(" if it has no zone", ", without a zone"))
     if column.type != "text":
         codes = [*USUAL_MARKERS, *column.notation.missing, *map(_text, cell.missing_values)]
-        if column.notation.decimal == ",":  # an engine would take the code 1.000 for 1
-            codes = [code for code in codes if code not in column.notation.missing or "." not in code]
         field.extend(Element("Value", value=code, property="missing") for code in dict.fromkeys(codes))
     return field
 
@@ -128,28 +143,74 @@ def _apply(function: str, *arguments: Element | str) -> Element:
     return call
 
 
-def _fold_function() -> Element:
-    """`model.notation.fold`."""
-    function = Element("DefineFunction", name="fold", optype="categorical", dataType="string")
+def _field(name: str) -> Element:
+    return Element("FieldRef", field=name)
+
+
+def _text_function(name: str, body: Element) -> Element:
+    function = Element("DefineFunction", name=name, optype="categorical", dataType="string")
     SubElement(function, "ParameterField", name="text", optype="categorical", dataType="string")
-    padding = "".join(ascii(space)[1:-1] if space.isascii() else space for space in PADDING)
-    trimmed = _apply("replace", Element("FieldRef", field="text"), f"^[{padding}]+|[{padding}]+$", "")
-    # Under a Turkish locale, Java would lower I to a dotless ı.
-    lowered = _apply("lowercase", _apply("replace", trimmed, "[İI]", "i"))
-    function.append(_apply("replace", lowered, "ς", "σ"))
+    function.append(body)
     return function
 
 
-def _compared_text(name: str, cell: Cell) -> Element:
-    """A text column as its tests see it. An `if` with no third argument gives a missing value."""
-    field = Element("DerivedField", name=name, optype="categorical", dataType="string")
-    given = Element("FieldRef", field=cell.column)
-    folded = _apply("fold", Element("FieldRef", field=cell.column))
-    value = _apply("fold", Element("FieldRef", field=cell.column)) if cell.folds else given
-    if cell.missing_texts:
-        value = _apply("if", _apply("isNotIn", folded, *cell.missing_texts), value)
-    field.append(_apply("if", _apply("isNotMissing", Element("FieldRef", field=cell.column)), value))
+def _trim_function() -> Element:
+    padding = "".join(ascii(space)[1:-1] if space.isascii() else space for space in PADDING)
+    return _text_function("trim", _apply("replace", _field("text"), f"^[{padding}]+|[{padding}]+$", ""))
+
+
+def _fold_function() -> Element:
+    """`model.notation.fold`."""
+    # Under a Turkish locale, Java would lower I to a dotless ı.
+    lowered = _apply("lowercase", _apply("replace", _apply("trim", _field("text")), "[İI]", "i"))
+    return _text_function("fold", _apply("replace", lowered, "ς", "σ"))
+
+
+def _derived(name: str, data_type: str, value: Element, taken: set[str]) -> Element:
+    name = unused_name(name, taken)
+    taken.add(name)
+    optype = "continuous" if data_type == "double" else "categorical"
+    field = Element("DerivedField", name=name, optype=optype, dataType=data_type)
+    field.append(value)
     return field
+
+
+def _unless_missing(cell: Cell, value: Element) -> Element:
+    """An `if` with no third argument gives a missing value."""
+    if cell.missing_texts:
+        value = _apply(
+            "if", _apply("isNotIn", _apply("fold", _field(cell.column)), *cell.missing_texts), value
+        )
+    return _apply("if", _apply("isNotMissing", _field(cell.column)), value)
+
+
+def _compared_text(cell: Cell, taken: set[str]) -> Element:
+    """A text column as its tests see it."""
+    value = _apply("fold", _field(cell.column)) if cell.folds else _field(cell.column)
+    return _derived(f"{cell.column} as compared", "string", _unless_missing(cell, value), taken)
+
+
+def _read_number(cell: Cell, taken: set[str]) -> list[Element]:
+    """Fields that read text by the column's notation. The last is the one to test."""
+    mark, whole, clutter = WrittenNumber.of(cell.notation)
+    plain = _apply("replace", _apply("trim", _field(cell.column)), clutter, "")
+    if mark == ",":
+        plain = _apply("replace", plain, ",", ".")
+    if cell.notation.unit == "%":  # dividing would round twice: 14.3 / 100 is not 0.143
+        plain = _apply("concat", plain, "e-2")
+    readable = _apply("matches", _apply("trim", _field(cell.column)), whole)
+    text = _apply(
+        "if", readable, plain, f"{cell.column} is not written as in learning"
+    )  # no number, so an error
+    number = _derived(f"{cell.column} as a number", "double", _unless_missing(cell, text), taken)
+    if not cell.missing_values:
+        return [number]
+    name = number.attrib["name"]
+    is_no_code = _apply("isNotIn", _field(name))
+    for code in cell.missing_values:
+        SubElement(is_no_code, "Constant", dataType="double").text = _text(code)
+    known = _apply("if", _apply("isNotMissing", _field(name)), _apply("if", is_no_code, _field(name)))
+    return [number, _derived(f"{cell.column} as compared", "double", known, taken)]
 
 
 def _outputs(ruleset: RuleSet, taken: set[str]) -> Element:

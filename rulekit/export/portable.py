@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rulekit.errors import ExportError
@@ -12,13 +13,16 @@ from rulekit.export.wording import (
     condition_evidence,
     outcome_text,
     percent,
+    positive_text,
     printable,
 )
 from rulekit.model.columns import Column, format_value
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import REMARKS, Condition, Rule, RuleSet
 
 LISTED_VALUES = 12  # in a comment; the test beside it has them all
 
+_SPACES = " \xa0\u202f"  # spreadsheets group thousands with the two that do not break
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -72,6 +76,10 @@ def summaries(ruleset: RuleSet) -> list[str]:
         if rule.figures is not None:
             parts.append(f"right for {rule.figures.hits:,} of {rule.figures.rows:,} rows")
             parts.append(f"confidence {percent(rule.confidence)}")
+            if ruleset.positive is not None and rule.outcome != ruleset.positive and rule.figures.rows:
+                # Ranked rules may all conclude the other class, and then only this rate tells them apart.
+                positives = rule.figures.counts[ruleset.target.codes[ruleset.positive]]
+                parts.append(f"rate of {positive_text(ruleset)} {percent(positives / rule.figures.rows)}")
         if gain is not None:
             parts.append(f"adds {bits(gain)} bits")
         title = rule.id if rule.name is None else f"{rule.id} ({rule.name})"
@@ -97,6 +105,29 @@ def kind_text(column: Column) -> str:
     if column.type == "datetime":
         return "a date and time" + (", in UTC if it has no zone" if column.zoned else "")
     return {"text": "text", "boolean": "true or false", "date": "a date"}[column.type]
+
+
+class WrittenNumber(NamedTuple):
+    """Regular expressions for a number in a notation, in the syntax that PMML and DMN share."""
+
+    mark: str  # the decimal mark
+    whole: str  # matches a trimmed cell that can be read
+    clutter: str  # matches all in such a cell but its sign, digits and mark
+
+    @classmethod
+    def of(cls, notation: Notation) -> "WrittenNumber":
+        mark = notation.decimal or "."
+        other_mark = {".": ",", ",": ".", None: ""}[notation.decimal]
+        money = f"({_verbatim(notation.currency)})?" if notation.currency else ""
+        unit = _verbatim(notation.unit) if notation.unit else ""
+        digits = f"([0-9]+|[1-9][0-9]?[0-9]?([{other_mark}'{_SPACES}][0-9]{{3}})+)([{mark}][0-9]+)?"
+        whole = f"^(-?{money}|{money}-)[{_SPACES}]?{digits}[{_SPACES}]?{unit or money}$"
+        other = f"[^-0-9{mark}]"
+        return cls(mark, whole, f"{unit}$|{other}" if unit else other)  # a unit may hold digits, as m2 does
+
+
+def _verbatim(text: str) -> str:
+    return re.sub(r"[\\|.?*+(){}$^\[\]]", r"\\\g<0>", text)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

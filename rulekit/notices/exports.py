@@ -3,7 +3,6 @@
 KEPT: dict[str, str] = {}
 
 PASSING = {
-    "plain_numbers": "A PMML engine takes {column!r} only as plain numbers, not as the table wrote them. Pass "
-    "1250.5 for 1.250,5 and 0.05 for 5%.",
+    "written_numbers": "The PMML takes {column!r} as text, written as in learning, such as {example}.",
     "renamed_input": "DMN does not allow the name {column!r}, so pass that column as {name!r}.",
 }

@@ -4,6 +4,7 @@ import csv
 import math
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from functools import cache
 
 import export_engines
@@ -51,9 +52,14 @@ class Format:
         )
 
     def cell(self, column, cell, as_written):
-        """As a caller must pass it: JSON has no NaN or infinity, and PMML no zones or times in a date."""
+        """As a caller must pass it: JSON has no NaN or infinity, and PMML's inputs have one type each."""
         if self.name != "python" and not as_written and column.type != "text" and isinstance(cell, str):
             cell = read_cell(column, cell)
+        if self.name == "pmml" and not as_written and not pd.isna(cell):
+            if column.notation.unit == "%":
+                return f"{Decimal(str(cell)).scaleb(2):f}%"
+            if column.notation.decimal == ",":
+                return str(cell).replace(".", ",")
         if self.name == "dmn" and isinstance(cell, float) and not math.isfinite(cell):
             return None if math.isnan(cell) else math.copysign(1e300, cell)
         if self.name == "pmml" and isinstance(cell, datetime):
@@ -155,13 +161,16 @@ WRITTEN = [
         ERROR: ["abc", "5 kg", "1,250"],
     }),
     (ALL, above(number(precision="single"), 0.2), {"default": [0.2, 0.20000000298023224], "high": [0.20000002]}),
-    (TEXT_READERS, above(number(decimal=",", currency="€"), 1000.0), {
-        "high": ["1.250", "€1.000,01", "1 250,5 €", 1000.5], "default": ["1,250", "-€2.000", 1.25],
-        "gap": [" n/a "], ERROR: ["1250.5", "$1.250", "1.25"],
+    (ALL, above(number(decimal=",", currency="€", missing=("9.999",)), 1000.0), {
+        "high": ["1.250", "€1.000,01", "1 250,5 €", "1\u202f250,5\xa0€", 1001],
+        "default": ["1,250", "1.000", "-€2.000"], "gap": [" n/a ", "9.999", "9999,0", None],
+        ERROR: ["1250.5", "$1.250", "1.25"],
     }),
-    (TEXT_READERS, above(number(decimal=".", unit="%"), 0.07), {
-        "high": ["7.1%", 0.08, "1,000 %"], "default": ["7%", 0.07], ERROR: ["8", "7,1%"],
+    (TEXT_READERS, above(number(decimal=","), 1000.0), {"high": [1000.5], "default": [1.25]}),
+    (ALL, above(number(decimal=".", unit="%"), 0.143), {
+        "high": ["14.31%", "1,000 %"], "default": ["14.3%", "-20%"], ERROR: ["8", "7,1%"],
     }),
+    (TEXT_READERS, above(number(decimal=".", unit="%"), 0.07), {"high": [0.08], "default": [0.07]}),
     (TEXT_READERS, above(number(decimal=".", unit="m2"), 50.0), {"high": ["51 m2"], "default": ["49 m2"]}),
     (ALL, above(day(), JUNE), {"high": ["2024-06-02"], "default": [JUNE], "gap": [""], ERROR: ["02/07/2024"]}),
     (("python",), above(day(date_order="dmy", last_year=2030, missing=("01/01/1900",)), JUNE), {
@@ -183,12 +192,7 @@ WRITTEN = [
 
 @pytest.mark.parametrize(("formats", "ruleset", "cells"), WRITTEN)
 def test_a_cell_means_what_it_means_to_rulekit_or_is_an_error(exported, formats, ruleset, cells):
-    """A format that is not expected to read a notation must refuse its text, or say that it cannot."""
-    notation = ruleset.columns[0].notation
-    if exported.name == "pmml" and (notation.decimal == "," or notation.unit == "%"):
-        with pytest.warns(UserWarning, match="'x' only as plain numbers"):
-            ruleset.to_pmml()
-        return
+    """A format that is not expected to read a notation must refuse its text."""
     for wanted, listed in cells.items():
         for cell in listed:
             if wanted != ERROR:
@@ -273,6 +277,19 @@ def test_what_xml_or_pmml_cannot_hold_is_refused_by_name(tmp_path):
     with pytest.raises(ExportError, match="empty name"):
         above(Column("", "integer"), 1).to_pmml(tmp_path / "rules.pmml")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_number_that_pmml_takes_as_text_is_named():
+    with pytest.warns(UserWarning, match="takes 'x' as text, written as in learning, such as 12,5%"):
+        above(number(decimal=",", unit="%"), 0.5).to_pmml()
+
+
+def test_a_rule_for_the_other_class_states_its_rate_of_the_positive_one():
+    rows = pd.DataFrame({"x": [9] * 200 + [1] * 600, "y": ["bad"] * 60 + ["good"] * 734 + ["bad"] * 6})
+    rules = rulekit.learn(rows, "y")
+    for text in (rules.to_python(), rules.to_pmml(), rules.to_dmn()):
+        assert "R1: y = good, right for 140 of 200 rows" in text
+        assert "rate of bad 30.0%" in text
 
 
 def test_an_input_that_dmn_renames_is_named():

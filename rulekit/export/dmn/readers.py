@@ -1,10 +1,10 @@
 """FEEL that reads a cell as `model.notation` specifies. Text that it cannot read fails the decision."""
 
-import re
 from typing import NamedTuple
 
 from rulekit.export.dmn.feel import literal
 from rulekit.export.expression import Cell
+from rulekit.export.portable import WrittenNumber
 from rulekit.model.notation import MARKERS, PADDING, Notation
 
 
@@ -97,18 +97,7 @@ def reading(name: str, cell: Cell) -> tuple[str, list[str]]:
 
 def _written(name: str, notation: Notation) -> str:
     """Text with a decimal mark, thousands marks, a currency or a unit, as a number."""
-    mark = notation.decimal or "."
-    group = {".": "[,' ]", ",": "[.' ]", None: "[' ]"}[notation.decimal]
-    money = f"({_verbatim(notation.currency)})?" if notation.currency else ""
-    digits = f"([0-9]+|[1-9][0-9]?[0-9]?({group}[0-9]{{3}})+)([{mark}][0-9]+)?"
-    pattern = f"^(-?{money}|{money}-) ?{digits} ?{_verbatim(notation.unit) if notation.unit else money}$"
-    bare = f"trim({name})"
-    if notation.unit:  # it may hold digits, as m2 does
-        bare = f'replace({bare}, {literal(f"{_verbatim(notation.unit)}$")}, "")'
-    plain = f'replace({bare}, {literal(f"[^-0-9{mark}]")}, "")'
-    checked = f'if matches(trim({name}), {literal(pattern)}) then {plain} else "not written as in learning"'
+    mark, whole, clutter = WrittenNumber.of(notation)
+    plain = f'replace(trim({name}), {literal(clutter)}, "")'
+    checked = f'if matches(trim({name}), {literal(whole)}) then {plain} else "not written as in learning"'
     return f'number({checked}, null, "{mark}"){" / 100" if notation.unit == "%" else ""}'
-
-
-def _verbatim(text: str) -> str:
-    return re.sub(r"[\\|.?*+(){}$^\[\]]", r"\\\g<0>", text)
