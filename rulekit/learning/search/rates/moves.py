@@ -231,8 +231,7 @@ class Search:
 
     def improve(self, sweeps: int, thorough: bool = False) -> None:
         """Revise each rule and then insert, at most this many times over."""
-        if not self.objective.is_policy:  # a policy's best paths stay its best
-            self._live = []
+        self._live, self._sibling_of = [], {}
         for sweep in range(sweeps):
             revised = self.revise_all()
             if sweep and not revised:  # the last insertion already stopped at this very list

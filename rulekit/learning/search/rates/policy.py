@@ -68,7 +68,7 @@ def _trade(search: Search, firm: Objective, margin: float) -> None:
         search.adopt(traded)
         for low, high in TRADES:
             search.aim_at(firm._replace(credit=low * factor * margin, charge=high * factor * margin))
-            search.improve(SWEEPS)
+            search.improve(SWEEPS, thorough=(low, high) == TRADES[0])
         if frozenset(traded := search.rules) not in settled:
             _settle(search, firm)
             settled[frozenset(traded)] = round(search.total, 6), search.rules
