@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from math import floor, log10
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +34,16 @@ def value_text(value: Value) -> str:
     if _AMBIGUOUS.search(text) or _UNPRINTABLE.search(text):
         return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
     return text
+
+
+def with_unit(number: str, unit: str | None) -> str:
+    return number if unit is None else number + unit if unit == "%" else f"{number} {printable(unit)}"
+
+
+def limit_text(value: Value, column: Column) -> str:
+    """A threshold on the scale that its column is written in: 5%, and not 0.05."""
+    text, unit = format_value(value), column.notation.unit
+    return with_unit(f"{Decimal(text).scaleb(2).normalize():f}" if unit == "%" else text, unit)
 
 
 def _decimals(distance: float, least: int) -> int:
@@ -204,14 +215,25 @@ _PHRASES: dict[Shape, str] = {
 }
 
 
-def clause_text(tests: Sequence[Predicate], column: Column, limit: int | None = None) -> str:
-    """One test, or a range as `clauses` pairs it. `limit` shortens a long list of values."""
+def clause_text(
+    tests: Sequence[Predicate], column: Column, limit: int | None = None, *, units: bool = False
+) -> str:
+    """One test, or a range as `clauses` pairs it. `limit` shortens a long list of values.
+
+    With `units`, thresholds are as the table writes them, for readers who never see the stored numbers.
+    """
+
+    def end(value: Value | None) -> str:
+        if value is None:
+            return ""
+        return limit_text(value, column) if units else format_value(value)
+
     clause = clause_of(tests, column)
     text = _PHRASES[clause.shape].format(
         column=printable(column.name),
         values=_members_text(clause, limit),
-        low="" if clause.low is None else format_value(clause.low),
-        high="" if clause.high is None else format_value(clause.high),
+        low=end(clause.low),
+        high=end(clause.high),
         on="on" if column.type == "date" else "at",
     )
     if clause.but_codes:
@@ -272,6 +294,11 @@ def positive_words(ruleset: RuleSet) -> PositiveWords:
     if ruleset.positive is None or text == value_text(ruleset.positive):
         return PositiveWords(text, text, text)
     return PositiveWords("positive", "positives", f"positive ({text})")
+
+
+def weighs_classes(ruleset: RuleSet) -> bool:
+    """Whether some mistakes were to count for more than others, so that accuracy is not the figure to quote."""
+    return any(ruleset.options.get(name) for name in ("class_weight", "costs"))
 
 
 def dated_columns(rule: Rule, ruleset: RuleSet) -> list[str]:

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from openpyxl import load_workbook
 from shared import EXAMPLES, unavailable
@@ -10,6 +11,7 @@ from sql_samples import rule_set
 import rulekit
 from rulekit.errors import ExportError
 from rulekit.model.columns import Column
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition, Rule
 
 RISKY = [
@@ -98,3 +100,23 @@ def test_a_cell_too_long_for_excel_is_refused_and_the_old_file_stays(tmp_path):
     with pytest.raises(ExportError, match="default under 'Note' has 40,000 characters"):
         replace(ruleset, default=replace(ruleset.default, note="x" * 40_000)).to_excel(path)
     assert path.read_text() == "earlier"
+
+
+def test_the_heading_quotes_the_figure_that_the_rules_were_learned_for(tmp_path):
+    rows = pd.DataFrame({"x": [9] * 200 + [1] * 600, "y": ["bad"] * 60 + ["good"] * 728 + ["bad"] * 12})
+
+    def heading(**options):
+        rulekit.learn(rows, "y", test=rows, **options).to_excel(tmp_path / "rules.xlsx")
+        return load_workbook(tmp_path / "rules.xlsx")["Rules"]["A5"].value
+
+    assert heading(budget=0.25).endswith("flagging 25.0% caught 83.3% of all bad.")
+    assert heading(class_weight="balanced").endswith("flagging 25.0% caught 83.3% of all bad.")
+    assert "the AUC was 0.821" in heading()
+    assert "91.0% of the outcomes were right" in heading(style="compact")
+
+
+def test_a_threshold_is_written_as_its_column_is(tmp_path):
+    rate = Column("rate", "number", notation=Notation(decimal=".", unit="%"))
+    rule_set([rate], [((Condition("rate", ">", 0.143),), "bad")], "good").to_excel(tmp_path / "rules.xlsx")
+    assert table(tmp_path / "rules.xlsx", "Rules")[0]["rate"] == "> 14.3%"
+    assert table(tmp_path / "rules.xlsx", "Evidence")[0]["Condition"] == "rate > 14.3%"

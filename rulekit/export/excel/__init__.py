@@ -9,11 +9,20 @@ from xlsxwriter import Workbook
 
 from rulekit.export.excel.sheet import AMOUNT, BITS, COUNT, PERCENT, TEXT, TIMES, Band, Cell, Field, Sheet
 from rulekit.export.portable import by_column, columns_as_tested, marks, remarks
-from rulekit.export.wording import bits, clause_text, percent, positive_text, printable, split_remarks
+from rulekit.export.wording import (
+    bits,
+    clause_text,
+    percent,
+    positive_text,
+    printable,
+    split_remarks,
+    weighs_classes,
+)
 from rulekit.io.files import write_whole
 from rulekit.model.columns import Column, format_value
 from rulekit.model.evidence import Split
 from rulekit.model.figures import Figures
+from rulekit.model.metrics import Scores
 from rulekit.model.ruleset import Condition, RuleSet, clauses
 from rulekit.version import __version__
 
@@ -64,24 +73,36 @@ def _target_text(ruleset: RuleSet) -> str:
 def _entry(conditions: Sequence[Condition], column: Column) -> str:
     """A rule's conditions on a column, without the name that heads the column."""
     name = printable(column.name)
-    phrases = (clause_text(group, column) for group in clauses(conditions))
+    phrases = (clause_text(group, column, units=True) for group in clauses(conditions))
     return " AND ".join(phrase.removeprefix(f"{name} ").removeprefix("is ") for phrase in phrases)
 
 
 def _about_the_figures(ruleset: RuleSet) -> list[str]:
     sentences = [f"Counted on {sum(ruleset.totals):,} rows."]
     if (scores := ruleset.validation) is not None:
-        auc = "" if scores.auc is None else f", and the AUC was {scores.auc:.3f}"
-        sentences.append(
-            f"On rows left out of learning, {percent(scores.accuracy)} of the outcomes were right, against "
-            f"{percent(scores.baseline)} for always giving the commonest{auc}."
-        )
+        sentences.append(f"On rows left out of learning, {_achieved(ruleset, scores)}.")
     legend = (
         "Confidence is how often the outcome should be right. Lift is a rule's rate over that of all rows."
     )
     if ruleset.style in ("ranked", "policy"):
         legend += f" Caught so far is the share of all {positive_text(ruleset)} in this rule and those above."
     return [legend, " ".join(sentences)]
+
+
+def _achieved(ruleset: RuleSet, scores: Scores) -> str:
+    """The figure that the rules were learned for. Rules that flag a rare class are seldom the most accurate."""
+    if ruleset.positive is not None and (ruleset.style == "policy" or weighs_classes(ruleset)):
+        code = ruleset.target.codes[ruleset.positive]
+        flagged = _ratio(sum(predicted[code] for predicted in scores.confusion), scores.rows)
+        return f"flagging {percent(flagged)} caught {percent(scores.recall[code])} of all {positive_text(ruleset)}"
+    if ruleset.style == "ranked" and scores.auc is not None:
+        return f"the AUC was {scores.auc:.3f}, where 0.5 is luck and 1 is a perfect ranking"
+    if weighs_classes(ruleset):
+        return f"{percent(scores.balanced_accuracy)} of a class was found on average"
+    return (
+        f"{percent(scores.accuracy)} of the outcomes were right, against {percent(scores.baseline)} for always "
+        "giving the commonest"
+    )
 
 
 def _figures(ruleset: RuleSet) -> list[Field]:
@@ -100,10 +121,10 @@ def _figures(ruleset: RuleSet) -> list[Field]:
         lift = field("Lift", TIMES, lambda own: _ratio(own.counts[code] * rows, own.rows * positives))
         fields += [rate, lift]
         if ruleset.style in ("ranked", "policy") and None not in counted:
-            reached = accumulate(own.rows / rows for own in counted if own)
-            caught = accumulate(own.counts[code] / positives for own in counted if own)
-            fields.append(Field(COUNTED, "Rows so far", list(reached), PERCENT))
-            fields.append(Field(COUNTED, "Caught so far", list(caught), PERCENT))
+            reached = accumulate(own.rows for own in counted if own)
+            caught = accumulate(own.counts[code] for own in counted if own)
+            fields.append(Field(COUNTED, "Rows so far", [count / rows for count in reached], PERCENT))
+            fields.append(Field(COUNTED, "Caught so far", [count / positives for count in caught], PERCENT))
     amounts = [{amount.column: amount for amount in own.amounts} if own else {} for own in counted]
     for name in dict.fromkeys(name for own in amounts for name in own):
         totals = [own[name].total if name in own else None for own in amounts]
@@ -143,7 +164,11 @@ def _evidence(sheet: Sheet, ruleset: RuleSet) -> None:
     sheet.table(
         [
             Field(RULE, "Rule", [rule.id for rule, _ in cited]),
-            Field(RULE, "Condition", [clause_text([c], ruleset.by_name[c.column]) for c in conditions]),
+            Field(
+                RULE,
+                "Condition",
+                [clause_text([c], ruleset.by_name[c.column], units=True) for c in conditions],
+            ),
             Field(own, "Rows", [condition.rows for condition in conditions], COUNT),
             Field(own, "Gain", [condition.gain for condition in conditions], BITS),
             Field(own, "Gain ratio", [condition.gain_ratio for condition in conditions], BITS),

@@ -11,7 +11,7 @@ from xlsxwriter import Workbook
 from rulekit.errors import ExportError
 
 MOST_COLUMNS, MOST_CHARACTERS = 16_384, 32_767  # Excel's limits for a sheet and for a cell
-NARROWEST, WIDEST = 7, 38  # in characters; longer text wraps
+NARROWEST, WIDEST, MARGIN = 8, 40, 3  # in characters; longer text wraps
 LINE, TALLEST = 15, 409  # in points: a line of text, and Excel's limit for a row
 PAGE_WIDTH = 340  # in characters: a wider table would print too small on one page
 
@@ -66,6 +66,7 @@ class Sheet:
             plain = {
                 "text_wrap": True,
                 "align": side,
+                "indent": 1,  # or a figure would touch the text in the next cell
                 "valign": "top",
                 "border": 1,
                 "border_color": "#D0D5DB",
@@ -119,7 +120,7 @@ def _width(field: Field) -> int:
     else:
         largest = max((abs(float(cell)) for cell in field.cells if cell), default=0)
         texts.append(f"{largest:,.0f}" if field.shown_as == COUNT else f"{largest:,.3f}")
-    return min(max(max(map(_length, texts), default=0) + 2, NARROWEST), WIDEST)
+    return min(max(max(map(_length, texts), default=0) + MARGIN, NARROWEST), WIDEST)
 
 
 def _length(text: str) -> int:
@@ -127,7 +128,7 @@ def _length(text: str) -> int:
 
 
 def _lines(cell: Cell, width: int) -> int:
-    if not isinstance(cell, str) or ("\n" not in cell and _length(cell) <= width - 2):
+    if not isinstance(cell, str) or ("\n" not in cell and _length(cell) <= width - MARGIN):
         return 1
-    wrapped = (part for line in cell.splitlines() for part in wrap(line, width - 2) or [""])
-    return sum(-(-_length(part) // (width - 2)) or 1 for part in wrapped)
+    wrapped = (part for line in cell.splitlines() for part in wrap(line, width - MARGIN) or [""])
+    return sum(-(-_length(part) // (width - MARGIN)) or 1 for part in wrapped)
