@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import rulekit
+from rulekit.errors import OptionError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -215,3 +216,36 @@ def test_columns_known_by_position_and_a_repeated_index():
     model = make_pipeline(columns, DecisionTreeClassifier(max_depth=5)).fit(frame.iloc[:, :7], frame[7])
     rules = rulekit.from_sklearn(model, frame, 7)
     assert rules.predict(frame).tolist() == model.predict(frame.iloc[:, :7]).tolist()
+
+
+def rare_class():
+    return pd.DataFrame({"x": [9] * 200 + [1] * 600, "y": ["bad"] * 60 + ["good"] * 728 + ["bad"] * 12})
+
+
+def test_a_grid_search_may_end_a_pipeline():
+    rows = rare_class()
+    search = GridSearchCV(DecisionTreeClassifier(class_weight="balanced"), {"max_depth": [1]}, cv=2)
+    model = make_pipeline(OrdinalEncoder(), search).fit(rows[["x"]], rows["y"])
+    assert (rulekit.from_sklearn(model, rows, "y").predict(rows) == model.predict(rows[["x"]])).all()
+
+
+def test_classes_in_the_place_of_their_name_are_refused_with_the_remedy():
+    inputs, classes = rare_class()[["x"]].to_numpy(), rare_class()["y"].to_numpy()
+    model = DecisionTreeClassifier().fit(inputs, classes)
+    with pytest.raises(OptionError, match=r"name of one column, not a ndarray\. .*assign\(label=y\)"):
+        rulekit.from_sklearn(model, inputs, classes)
+    assert rulekit.from_sklearn(model, pd.DataFrame(inputs).assign(label=classes), "label").totals == (
+        72,
+        728,
+    )
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"bad": 10}])
+def test_the_report_knows_the_class_weights_and_not_what_the_tree_was_fitted_on(class_weight, tmp_path):
+    rows = rare_class()
+    model = DecisionTreeClassifier(class_weight=class_weight).fit(rows[["x"]], rows["y"])
+    rulekit.from_sklearn(model, rows, "y").to_yaml(tmp_path / "rules.yaml")
+    page = rulekit.load(tmp_path / "rules.yaml").to_html()
+    assert "flag <b>25.0%</b> of the 800 given rows, and catch <b>83.3%</b>" in page
+    assert "If the tree was fitted on the given rows" in page
+    assert "800 learning rows" not in page and "have not been tested" not in page

@@ -93,13 +93,14 @@ def _page(source: Templates, context: Context, title: str, lang: str, dialect: s
     shared = {"t": context.words, "lang": lang, "classes": context.classes, "ruleset": context.ruleset}
     extra_rules = _extra_rules(context.ruleset)
     drawing, choice, verdict = tree.view(context, extra_rules), line.view(context), check.view(context)
+    checked = verdict["marks"] if verdict else {}
     page = source.render(
         "report.html",
         **shared,
         title=title,
         check=verdict,
-        finding=finding.view(context),
-        rules=rules.view(context, verdict["marks"] if verdict else {}),
+        finding=finding.view(context, checked),
+        rules=rules.view(context, checked),
         line=choice,
         breakdowns=breakdown.views(context),
         ways=ways.view(context),
@@ -152,7 +153,7 @@ def notebook_html(ruleset: RuleSet) -> str:
         t=context.words,
         classes=context.classes,
         ruleset=ruleset,
-        finding=finding.view(context),
+        finding=finding.view(context, {}),
         rules=rules.view(context, {}, limit=NOTEBOOK_RULES),
     )
 

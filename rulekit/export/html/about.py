@@ -1,7 +1,6 @@
 """The SQL and YAML to copy, and how the rules were made."""
 
 import html
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -71,10 +70,18 @@ def _code(text: str, room: int) -> Markup | None:
 
 
 def _option(value: Any) -> str:
-    if isinstance(value, list):
-        value = ", ".join(map(str, value))
-    text = Words.name(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    text = Words.name(_spelled(value))
     return text if len(text) <= MOST_OPTION_LETTERS else text[:MOST_OPTION_LETTERS] + "…"
+
+
+def _spelled(value: Any, inner: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{key}: {_spelled(own, inner=True)}" for key, own in value.items())
+    elif isinstance(value, list | tuple):
+        text = ", ".join(_spelled(each, inner=True) for each in value)
+    else:
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    return f"({text})" if inner else text
 
 
 def _shareable(ruleset: RuleSet, evidence: bool) -> RuleSet:

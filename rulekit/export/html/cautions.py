@@ -59,6 +59,8 @@ def lesser(context: Context) -> Iterator[Markup]:
         yield words("caution.edited")
     if ruleset.rules and sample and sample.kind == "learning":
         yield words("caution.untested")
+    if ruleset.rules and sample and sample.kind == "given":
+        yield words("caution.given")
     rules = ruleset.all_rules
     yield from _named(context, "fragile", lambda at: rules[at].fragile)
     yield from _named(context, "tiny", lambda at: _tiny(context, at))
@@ -76,10 +78,9 @@ def _named(context: Context, key: str, applies: Callable[[int], bool]) -> Iterat
 
 def _no_better(context: Context, sample: Sample) -> str | None:
     """Whether the rules fail at what they were learned for, which is accuracy only if nothing else was asked."""
-    scores, positive, options = sample.scores, context.classes.positive, context.ruleset.options
+    scores, positive = sample.scores, context.classes.positive
     assert scores is not None
-    steered = options.get("class_weight") or options.get("costs")
-    if not (context.ranks or steered):
+    if context.seeks_accuracy:
         return "no_better" if context.decisive and scores.interval[0] <= context.baseline(sample)[1] else None
     if positive is None or not sample.totals[positive]:
         return None

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rulekit.analysis.findings import Finding
 
 UNTOLD = ("no_figures",)  # the caution about edits says it once for all the rules
+DETAILS = dict.fromkeys(("rate_rose", "rate_fell"), "rate")  # the phrase for a mark's two figures
+DETAILS |= dict.fromkeys(("rule_stopped", "volume_rose", "volume_fell"), "share")
 FOLLOW_FROM_SILENCE = ("rule_stopped", "volume_rose", "flagged_fell", "auc_fell")
 
 
@@ -34,7 +36,8 @@ def view(context: Context) -> dict[str, Any] | None:
         for finding in findings:
             sentence, mark = _worded(context, finding, period)
             if not (silent and finding.code in FOLLOW_FROM_SILENCE):
-                told.append(sentence)
+                # That no class was found qualifies the whole page, so it must not be folded away.
+                told.insert(0 if finding.code == "no_classes" else len(told), sentence)
             if finding.rule is not None and mark:
                 marks[context.positions[finding.rule]].append(mark)
     comparable = [at for at, rule in enumerate(context.ruleset.all_rules) if rule.figures]
@@ -58,7 +61,8 @@ def _worded(context: Context, finding: "Finding", period: str | None) -> tuple[M
     """A finding as a sentence and, if it is about a rule, as a mark. `period` is set if it holds only there."""
     words, fields, code = context.words, _fields(context, finding), finding.code
     if "side" in finding.details:
-        code = f"{code}_{finding.details['side']}"
+        dated = context.ruleset.by_name[str(finding.column)].type in ("date", "datetime")
+        code = f"{code}_{finding.details['side']}{'_date' if dated else ''}"
     elif finding.details.get("covered_by") == []:
         code = "contradicts"
 
@@ -68,7 +72,7 @@ def _worded(context: Context, finding: "Finding", period: str | None) -> tuple[M
     sentence = placed(words(f"change.{code}", **fields))
     if finding.rule is None:
         return sentence, None
-    key = "status.rate" if code.startswith("rate") else "status.change"
+    key = f"status.{DETAILS.get(code, 'change')}"
     detail = placed(words(key, **fields)) if "before" in fields else None
     return sentence, Mark("bad" if finding.severity == "alarm" else "warn", words(f"status.{code}"), detail)
 
@@ -98,7 +102,7 @@ def _fields(context: Context, finding: "Finding") -> dict[str, Any]:
         misleads = finding.code == "rule_misleads"
         fields["outcome"] = context.classes.names[context.outcomes[at] if misleads else context.watched(at)]
     if "edge" in details:
-        fields["edge"] = words.name(str(details["edge"]))
+        fields["edge"] = words.limit(details["edge"], context.ruleset.by_name[str(finding.column)])
     if "psi" in details:
         fields["psi"] = f"{details['psi']:.2f}"
     if "covered_by" in details:

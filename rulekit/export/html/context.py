@@ -10,6 +10,7 @@ from markupsafe import Markup
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import Sample, Samples
 from rulekit.export.html.wording import LISTED_VALUES, Words
+from rulekit.export.wording import weighs_classes
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import RuleSet, clauses
 
@@ -56,6 +57,10 @@ class Context:
     def ranks(self) -> bool:
         """Whether the first rules are the ones to act on."""
         return self.classes.positive is not None and self.ruleset.style in ("ranked", "policy")
+
+    @cached_property
+    def seeks_accuracy(self) -> bool:
+        return not (self.ranks or weighs_classes(self.ruleset))
 
     @cached_property
     def target(self) -> str:

@@ -1,6 +1,6 @@
 """What the reader learns first: the answer to the question that was asked, on the newest rows that have one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rulekit.export.html import cautions, groups
 from rulekit.export.html.context import Context
 from rulekit.export.html.samples import Sample
-from rulekit.export.wording import percent
+from rulekit.export.wording import percent, weighs_classes
 
 Bar = tuple[Markup, float, bool]  # its label, its share, and whether it is the point
 
@@ -57,16 +57,25 @@ class Catch(NamedTuple):
         return {"share": percent(self.share), "caught": percent(self.recall)}
 
 
-def view(context: Context) -> dict[str, Any]:
+def view(context: Context, checked: Mapping[int, list[cautions.Mark]]) -> dict[str, Any]:
+    """`checked` has the marks that new rows have put on rules, by position."""
     named, grave = groups.choose(context), list(cautions.grave(context))
+    answer = _answer(context, named)
     return {
-        **_answer(context, named)._asdict(),
-        "scale": 1,
-        "groups": named and groups.view(context, named),
+        **answer._replace(detail=context.words.sentences(_outdated(context), answer.detail))._asdict(),
+        "groups": named and groups.view(context, named, checked),
         "cautions": [*grave, *cautions.lesser(context)],
         "grave": bool(grave),
         "notes": cautions.notes(context),
     }
+
+
+def _outdated(context: Context) -> Markup | None:
+    """New rows with no classes cannot give the figure, but they can show that the old one no longer applies."""
+    evaluation = context.samples.evaluation
+    if evaluation and evaluation.alarms and evaluation.scores is None and context.samples.scored:
+        return context.words("finding.outdated", n=evaluation.rows)
+    return None
 
 
 def _answer(context: Context, named: groups.Groups | None) -> Answer:
@@ -80,7 +89,7 @@ def _answer(context: Context, named: groups.Groups | None) -> Answer:
     facts: dict[str, Any] = {"n": len(ruleset.rules), "target": context.target}
     if sample is None:
         return Answer(words("finding.unmeasured", **facts))
-    steered = any(ruleset.options.get(name) for name in ("class_weight", "costs"))
+    steered = weighs_classes(ruleset)
     if positive is not None and sample.totals[positive]:
         if ruleset.style == "policy" or (steered and context.decisive):
             return _flagged(context, sample, positive)

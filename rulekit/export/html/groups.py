@@ -4,12 +4,14 @@ A rule's figures count only the rows that the rules above it leave. So the openi
 rules, each after an "otherwise", or names rules whose rows no rule above can take.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from rulekit.export.html import cautions
+from rulekit.export.html.cautions import Mark
 from rulekit.export.html.context import Context
 from rulekit.export.html.samples import Rate, Sample
 from rulekit.export.wording import percent
@@ -34,6 +36,7 @@ class Group(NamedTuple):
     rate: Rate
     sentence: Markup
     tally: Markup
+    marks: list[Mark]
 
 
 def choose(context: Context) -> Groups | None:
@@ -79,7 +82,7 @@ def _stands_alone(context: Context, sample: Sample, at: int) -> bool:
     return sample is context.samples.own and coverage is not None and coverage.alone == figures.counts
 
 
-def view(context: Context, groups: Groups) -> dict[str, Any]:
+def view(context: Context, groups: Groups, checked: Mapping[int, list[Mark]]) -> dict[str, Any]:
     words, classes, sample = context.words, context.classes, groups.sample
     listed = []
     for at in groups.positions:
@@ -91,10 +94,10 @@ def view(context: Context, groups: Groups) -> dict[str, Any]:
         sentence = words(
             key + "_class" * (classes.positive is None), where=where, outcome=classes.names[code]
         )
-        count = words("groups.count", count=rate.hits, n=rate.rows)
-        listed.append(
-            Group(at, context.link(at), rule.name and words.prose(rule.name), rate, sentence, count)
-        )
+        count = words("groups.count", count=rate.hits, n=rate.rows) if rate.rows else words("rules.no_rows")
+        changes = [mark for mark in checked.get(at, ()) if mark.level in ("bad", "warn")]
+        name, marks = rule.name and words.prose(rule.name), [*changes, *cautions.marks(context, at)]
+        listed.append(Group(at, context.link(at), name, rate, sentence, count, marks))
     facts: dict[str, Any] = {"source": context.rows_of(sample), "target": context.target}
     if classes.positive is None:
         caption = words("groups.caption_classes", **facts)

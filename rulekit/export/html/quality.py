@@ -30,6 +30,8 @@ def view(context: Context, with_gains: bool) -> dict[str, Any]:
     return {
         "samples": scored,
         "scores": _scores(context, scored),
+        "below_baseline": not context.seeks_accuracy
+        and any(_below_baseline(context, each) for each in scored),
         "agreement": validation and validation.agreement,
         "confusion": _confusion(scored[-1].scores, words, classes) if scored and scored[-1].scores else None,
         "gains": gains_chart(context) if tallied and with_gains else None,
@@ -37,6 +39,10 @@ def view(context: Context, with_gains: bool) -> dict[str, Any]:
         "importance": [(words.name(name), share) for name, share in importance[:MOST_COLUMNS]],
         "more_columns": max(0, len(importance) - MOST_COLUMNS),
     }
+
+
+def _below_baseline(context: Context, sample: Sample) -> bool:
+    return sample.scores is not None and sample.scores.accuracy <= context.baseline(sample)[1]
 
 
 def _tallied(context: Context) -> list[Sample]:

@@ -12,7 +12,8 @@ from rulekit.model.ruleset import RuleSet
 if TYPE_CHECKING:
     from rulekit.analysis.evaluate import Evaluation
 
-Kind = Literal["learning", "recounted", "unseen", "new"]
+# given: with a tree from scikit-learn, which may or may not have been fitted on them
+Kind = Literal["learning", "given", "recounted", "unseen", "new"]
 
 
 class Rate(NamedTuple):
@@ -82,8 +83,8 @@ class Samples:
 
 def samples_of(ruleset: RuleSet, evaluation: "Evaluation | None" = None) -> Samples:
     rules = ruleset.all_rules
-    recounted = any(notice.code == "refreshed" for notice in ruleset.notices)
-    kind: Kind = "recounted" if recounted else "learning"
+    recounted = _has_notice(ruleset, "refreshed")
+    kind: Kind = "recounted" if recounted else first_kind(ruleset)
     own = _sample(kind, kind, ruleset.totals, ruleset.training, [rule.figures for rule in rules])
     samples = [own]
     if scores := ruleset.validation:
@@ -92,6 +93,15 @@ def samples_of(ruleset: RuleSet, evaluation: "Evaluation | None" = None) -> Samp
     if evaluation:
         samples.append(_new_sample(evaluation))
     return Samples(tuple(samples), own, evaluation)
+
+
+def first_kind(ruleset: RuleSet) -> Kind:
+    """What to call the rows that the tree was counted on."""
+    return "given" if _has_notice(ruleset, "imported") else "learning"
+
+
+def _has_notice(ruleset: RuleSet, code: str) -> bool:
+    return any(notice.code == code for notice in ruleset.notices)
 
 
 def _sample(

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from rulekit.export.html import arithmetic, cautions
 from rulekit.export.html.context import NAMED_RULES, Context
 from rulekit.export.html.nodes import Paths
-from rulekit.export.html.samples import Rate
+from rulekit.export.html.samples import Rate, first_kind
 from rulekit.export.wording import bits, percent
 from rulekit.model.evidence import Split
 from rulekit.model.figures import Division
@@ -52,7 +52,7 @@ def view(context: Context) -> dict[str, Any]:
         elif path:
             steps, source = (
                 _descended(context, path, code),
-                words("source.learning", n=sum(ruleset.tree.counts)),
+                words(f"source.{first_kind(ruleset)}", n=sum(ruleset.tree.counts)),
             )
         else:
             steps = [Step(_test(context, c), None, found=_found(context, c)) for c in rule.conditions]

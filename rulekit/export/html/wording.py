@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from string import Formatter
@@ -13,7 +12,7 @@ from markupsafe import Markup, escape
 from rulekit.errors import ExportError, OptionError, suggest
 from rulekit.export.html.spacing import spaced
 from rulekit.export.html.templates import Templates
-from rulekit.export.wording import amount_text, clause_of, printable, value_text
+from rulekit.export.wording import amount_text, clause_of, limit_text, printable, value_text, with_unit
 from rulekit.model.columns import Column, Value, format_value
 from rulekit.model.predicates import Predicate
 from rulekit.notices import Notice
@@ -78,15 +77,8 @@ class Words:
         return text if text and text == text.strip() and text == printable(text) else value_text(value)
 
     amount = staticmethod(amount_text)
-
-    @staticmethod
-    def with_unit(number: str, unit: str | None) -> str:
-        return number if unit is None else number + unit if unit == "%" else f"{number} {printable(unit)}"
-
-    def limit(self, value: Value, column: Column) -> str:
-        """A threshold on the scale that its column is written in: 5%, and not 0.05."""
-        text, unit = format_value(value), column.notation.unit
-        return self.with_unit(f"{Decimal(text).scaleb(2).normalize():f}" if unit == "%" else text, unit)
+    limit = staticmethod(limit_text)
+    with_unit = staticmethod(with_unit)
 
     def weight(self, options: Mapping[str, Any]) -> str:
         """What the rows are weighted by."""

@@ -43,8 +43,12 @@ class Rows(NamedTuple):
 
 
 def convert(model: Any, data: Any, target: Any, positive: Any) -> RuleSet:
-    model = getattr(model, "best_estimator_", model)  # the winner of a grid search
     steps, fitted = _taken_apart(model)
+    if not pd.api.types.is_scalar(target):
+        raise OptionError(
+            f"target must be the name of one column, not a {type(target).__name__}. Put the classes in the table, "
+            'as in pandas.DataFrame(X).assign(label=y), and give target="label".'
+        )
     frame = as_frame(data)
     names = _input_names(model, frame, str(target))
     with warnings.catch_warnings():
@@ -64,7 +68,7 @@ def convert(model: Any, data: Any, target: Any, positive: Any) -> RuleSet:
             tree,
             positive_class(tree.target, tree.counts, positive),
             exclusive=True,
-            options={"style": "leaves"},
+            options={"style": "leaves", **_class_weight(fitted)},
             notices=(Notice("imported", None, {"criterion": fitted.criterion}), *rows.notices),
         )
         _check(ruleset, model, frame, names, rows.classes)
@@ -75,9 +79,12 @@ def convert(model: Any, data: Any, target: Any, positive: Any) -> RuleSet:
 def _taken_apart(model: Any) -> tuple[list[Any], DecisionTreeClassifier]:
     """The steps before the tree, and the tree."""
     steps = []
-    while isinstance(model, Pipeline):
-        *before, model = (step for _, step in model.steps)
-        steps += before
+    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+        if isinstance(model, Pipeline):
+            *before, model = (step for _, step in model.steps)
+            steps += before
+        else:  # the winner of a grid search
+            model = model.best_estimator_
     if not isinstance(model, DecisionTreeClassifier):
         raise OptionError(
             f"from_sklearn takes a DecisionTreeClassifier, or a pipeline that ends in one, not a "
@@ -88,6 +95,14 @@ def _taken_apart(model: Any) -> tuple[list[Any], DecisionTreeClassifier]:
     if model.n_outputs_ > 1:
         raise OptionError(f"The tree predicts {model.n_outputs_} targets at once. Fit a tree for each.")
     return steps, model
+
+
+def _class_weight(fitted: DecisionTreeClassifier) -> dict[str, Any]:
+    """As an option, it tells the report that the tree was not fitted for accuracy."""
+    weights = fitted.class_weight
+    if isinstance(weights, Mapping):
+        weights = {format_value(label): float(weights.get(label, 1)) for label in fitted.classes_.tolist()}
+    return {"class_weight": weights} if weights else {}
 
 
 def _input_names(model: Any, frame: pd.DataFrame, target: str) -> list[str]:

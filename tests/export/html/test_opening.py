@@ -91,7 +91,7 @@ class Reader:
             hits = self.is_class(rows, outcome or html.unescape(re.match("are “(.*?)”", sentence)[1]))[own]
             assert (rate, tally) == (
                 percent(hits.mean()) if len(hits) else "–",
-                f"{hits.sum():,} of {len(hits):,}",
+                f"{hits.sum():,} of {len(hits):,}" if len(hits) else "no",
             )
         if more := self.take(r"(\d+) more rules"):
             assert int(more[0]) == len(self.rules.rules) - len(self.groups)
@@ -267,6 +267,32 @@ def test_new_rows_with_no_class_column_do_not_pass_for_a_test():
     assert "no values in a column named y" in opening(page)
     assert "of the 800 learning rows" in opening(page)
     assert "No clear change" not in text(page)
+
+
+def test_changed_rows_with_no_classes_withdraw_the_expectation():
+    rows = customer_rows()
+    rules = rulekit.learn(rows, "churn", cv=3)
+    later = rows.assign(last_login=rows["last_login"] + pd.Timedelta(days=400), monthly_charge=500.0)
+    page = rules.to_html(data=later.drop(columns="churn"))
+    assert "no values in a column named <b>churn</b>" in page[: page.index('<details class="more">')]
+    assert "Do not expect that of the 4,000 rows just checked" in opening(page)
+    assert "last_login is after 2025-" in opening(page)
+    assert "Do not expect" not in opening(rules.to_html(data=rows.drop(columns="churn")))
+
+
+def test_a_group_of_the_opening_carries_the_marks_of_its_rule():
+    rules = rulekit.learn(steps(160, 30), "y")
+    assert "40 of 200 rows · R1 Rate fell" in opening(rules.to_html(data=steps(40, 30)))
+    assert "no rows · R1 Stopped firing" in opening(rules.to_html(data=steps(160, 30).assign(x=1)))
+    assert "No clear change" not in opening(rules.to_html(data=steps(160, 30)))
+    assert "R1 Kept" in opening(replace(rules, rules=(replace(rules.rules[0], kept=True),)).to_html())
+
+
+def test_an_accuracy_below_the_baseline_is_explained_where_it_was_not_the_aim():
+    policy = rulekit.learn(steps(60, 12), "y", budget=0.25, step={"x": 1}).to_html()
+    assert "Accuracy need not beat the baseline" in text(policy, "quality")
+    assert "step x: 1" in text(policy, "about")
+    assert "need not beat" not in text(rulekit.learn(steps(160, 30), "y").to_html())
 
 
 def test_an_edited_rule_that_fails_is_marked():
