@@ -30,7 +30,7 @@ def view(context: Context) -> dict[str, Any] | None:
         if finding.severity == "note" and finding.code not in UNTOLD
     ]
     marks: dict[int, list[Mark]] = defaultdict(list)
-    told = []
+    told: list[Markup] = []
     for findings, period in ((evaluation.alarms, None), (lately, words.name(label)), (notes, None)):
         silent = any(finding.code == "no_rule_fires" for finding in findings)
         for finding in findings:
