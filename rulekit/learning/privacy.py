@@ -19,8 +19,8 @@ from rulekit.model.ruleset import Rule, RuleSet
 
 FEW_ROWS = 10  # the usual least size of a cell in published tables
 SMALL_TABLE_SHARE, SMALL_TABLE_ROWS = 0.1, 4  # a value that fills this much of a small table is common
-# One person may have many rows. So an untested column with this many categories lists only those with this share.
-MANY_CATEGORIES, MAIN_SHARE = 100, 0.01
+# One person may have many rows. So an untested column of more categories than this lists only those with this share.
+MANY_CATEGORIES, MAIN_SHARE = 20, 0.05
 
 
 def without_rare_values(

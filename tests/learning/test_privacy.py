@@ -75,6 +75,14 @@ def test_a_person_with_many_rows_is_not_listed():
     assert rules.by_name["who"].rare.count == 200 and "person" not in rules.to_yaml()
 
 
+@pytest.mark.parametrize("rows", [[12] * 40, [3] * 300 + [20]], ids=["few people", "one busy person"])
+def test_a_column_that_no_rule_tests_lists_no_person(rows):
+    who = np.repeat([f"person{n}" for n in range(len(rows))], rows)
+    frame = pd.DataFrame({"who": who, "x": np.arange(len(who)) % 3})
+    rules = rulekit.learn(frame.assign(y=frame["x"] > 1), "y", include=["who"])
+    assert rules.by_name["who"].rare.count == len(rows) and not re.search(r"person\d", outputs(rules))
+
+
 def test_the_common_values_of_a_small_table_stay():
     rows = [("a", "p", "bad"), ("a", "q", "bad"), ("b", "p", "good"), ("b", "q", "good")] * 3
     rules = rulekit.learn(pd.DataFrame(rows, columns=["tested", "other", "y"]), "y")
