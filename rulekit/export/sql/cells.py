@@ -194,9 +194,23 @@ class Reader:
     def _thorough(self, cited: Sequence[Value]) -> str:
         typed = self._in_utc(self._strict)
         if self.cell.is_numeric:
-            typed = self._without_nan(self._as_printed(typed, cited))
+            typed = self._unless_shrunk(self._without_nan(self._as_printed(typed, cited)))
         arms = [Arm(f"NOT ({self._is_text})", typed), Arm(self._is_written, self._from_text())]
         return _case(arms)
+
+    def _unless_shrunk(self, value: str) -> str:
+        """A loader makes 2.5 of 2.500. Where learning met only whole numbers, the fraction gives that away."""
+        cell, dialect = self.cell, self.dialect
+        has_points = cell.notation.decimal == "," and cell.notation.grouped
+        is_whole = cell.type == "integer" and not any(
+            isinstance(c, float) and c % 1 for c in cell.missing_values
+        )
+        if not (dialect.makes_booleans and has_points and is_whole) or cell.notation.unit:
+            return value
+        problem = "has a fraction, so its loader may have misread a thousands mark. Load it as text"
+        stop = dialect.number_of_text.format(x=self._stop_for(problem))
+        number = self._strict
+        return _case([Arm(f"ABS({number}) < 1000 AND {number} <> FLOOR({number})", stop)], value)
 
     def _from_text(self) -> str:
         """The value of a cell that is text and not missing."""
@@ -316,7 +330,10 @@ class Reader:
 
     @property
     def _stop(self) -> str:
-        message = literal(f"rulekit: {self.cell.column} is not a plain {self.cell.type}: ", self.dialect)
+        return self._stop_for(f"is not a plain {self.cell.type}")
+
+    def _stop_for(self, problem: str) -> str:
+        message = literal(f"rulekit: {self.cell.column} {problem}: ", self.dialect)
         return self.dialect.stop.format(x=self.text, v=message)
 
     def _folded(self, keys: Sequence[str]) -> str:

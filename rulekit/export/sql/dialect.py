@@ -72,7 +72,7 @@ class Dialect:
     stop: str = (
         "{v} || {x}"  # an error with the message {v}, at the latest when it is cast to a number or date
     )
-    makes_booleans: bool = False  # a loader may have turned words such as Yes and No into booleans
+    makes_booleans: bool = False  # its loaders guess types, and may have turned Yes and No into booleans
     scientific_from: float = inf  # a double this large is printed as 1.2E7
     untyped: bool = False  # any column can hold any type
 

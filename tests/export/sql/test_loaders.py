@@ -14,6 +14,7 @@ from sql_samples import Sample, deciding, rule_set
 
 import rulekit
 from rulekit.model.columns import Column
+from rulekit.model.notation import Notation
 from rulekit.model.ruleset import Condition
 
 pytest_plugins = ["engines"]
@@ -127,6 +128,27 @@ def test_words_that_read_csv_gave_another_type(dialect, first, second, op, tmp_p
     assert str(rows.types[1]) != "VARCHAR"
     result = rows.query("data", f"SELECT {ruleset.to_sql(dialect)} FROM data").fetchall()
     assert [outcome == "good" for (outcome,) in result] == [op == "in", op == "not in", False]
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"], indirect=True)
+def test_thousands_that_a_loader_took_for_fractions_stop_the_query(engine):
+    column = Column("km", "integer", notation=Notation(",", grouped=True))
+    ruleset = rule_set([column], [([Condition("km", ">", 1000)], "good")], "bad")
+    for cells in (["850", "2.500", None], [850, 2500, None], [850, 2500.5, None]):
+        engine.load("trips", pd.DataFrame({"km": cells}))
+        assert engine.rows(f"SELECT {ruleset.to_sql(engine.name)} FROM trips") == [
+            ("bad",),
+            ("good",),
+            ("bad",),
+        ]
+        assert rulekit.verify(ruleset, engine.connection, "trips").ok
+    engine.load("trips", pd.DataFrame({"km": [850, 2.5]}))
+    for sql in (
+        ruleset.to_sql(engine.name, table="trips"),
+        f"SELECT {ruleset.to_sql(engine.name)} FROM trips",
+    ):
+        with pytest.raises(Exception, match="km has a fraction.*Load it as text: 2.5"):
+            engine.rows(sql)
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "mysql", "duckdb"], indirect=True)
