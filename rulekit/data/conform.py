@@ -12,7 +12,8 @@ import pandas as pd
 from rulekit.data.cells import Cells
 from rulekit.data.dates import looks_like_date
 from rulekit.data.encode import as_categories, encode_series, has_zone, mask, recode
-from rulekit.data.noted import refuse_other_readings, without_codes
+from rulekit.data.misread import refuse_other_readings
+from rulekit.data.noted import without_codes
 from rulekit.data.numbers import looks_numeric
 from rulekit.data.parse import Clues, parse_as
 from rulekit.data.roles import exceeding
@@ -87,7 +88,7 @@ def conform(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, Vector]
     for column in columns:
         if column.name not in present:
             raise absent(column.name, present)
-    refuse_other_readings(frame, columns)
+    refuse_other_readings(frame, columns, present)
     return {column.name: conform_series(column, present[column.name]) for column in columns}
 
 

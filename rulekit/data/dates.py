@@ -110,7 +110,7 @@ def _moment(parts: Parts, order: DateOrder, last_year: int) -> datetime | None:
     year, hour = int(parts["year"]), int(parts["hour"] or 0)
     if len(parts["year"]) == 2:
         year = full_year(year, last_year)
-    if parts["half"]:
+    if parts["half"] and hour <= 12:  # 13:30 is after noon, whatever follows it
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
     zone = "Z" if parts["zone"].isalpha() else parts["zone"]
     return read_iso(

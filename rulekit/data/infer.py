@@ -1,6 +1,5 @@
 """A frame and the options that describe its columns, as a Table to learn from."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ import pandas as pd
 
 from rulekit.data.conform import as_frame, convert, named_columns
 from rulekit.data.encode import UnsupportedType, as_categories, encode_series, plain, recode
-from rulekit.data.noted import noted, with_notation
+from rulekit.data.noted import noted, noted_under, with_notation
 from rulekit.data.roles import check_amount, check_filled, exceeding, per_row
 from rulekit.data.screen import is_key, screen, screen_categories
 from rulekit.data.spellings import PADDING, likeness, merge_spellings, with_padding
@@ -104,7 +103,7 @@ def make_table(
     check_classes(
         classes.column, int(kept.sum() if counts is None else np.ceil(counts).sum()), target in as_codes
     )
-    padding = json.loads(frame.attrs.get(PADDING, "{}"))
+    padding = noted_under(PADDING, frame)
 
     def finish(vector: Vector, notices: list[Notice]) -> Vector:
         name = vector.column.name

@@ -1,22 +1,24 @@
 """The notations that `read_table` settled, kept with its frame so that learning can save them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rulekit.data.dates import YEARS_AHEAD
-from rulekit.data.encode import mask, recode
+from rulekit.data.encode import UnsupportedType, encode_series, mask, recode
+from rulekit.data.renames import former_names
 from rulekit.data.values import is_missing, missing_values
-from rulekit.errors import DataError
 from rulekit.model.columns import Column, Vector
 from rulekit.model.notation import Notation
 
 NOTATIONS = "rulekit.notations"  # keys of the frame's attrs
 GUESSES = "rulekit.guesses"
+HEADER = "rulekit.header"
 
 
 def note(
@@ -33,44 +35,48 @@ def note(
     }
     if noted:
         frame.attrs[NOTATIONS] = json.dumps(noted)  # as text, because pandas copies attrs at every step
+        frame.attrs[HEADER] = json.dumps([str(name) for name in frame.columns])
 
 
 def noted(frame: pd.DataFrame) -> dict[str, Notation]:
-    return {
-        name: Notation(**fields | {"missing": tuple(fields.get("missing", ()))})
-        for name, fields in json.loads(frame.attrs.get(NOTATIONS, "{}")).items()
-    }
+    return {name: _notation(fields) for name, fields in noted_under(NOTATIONS, frame).items()}
 
 
-def refuse_other_readings(frame: pd.DataFrame, columns: Sequence[Column]) -> None:
-    """`read_table` may have read a file to score without its rules, and so otherwise than they would."""
-    if NOTATIONS not in frame.attrs:
-        return
-    notations, guesses = noted(frame), json.loads(frame.attrs.get(GUESSES, "{}"))
-    for column in columns:
-        if column.name not in notations or column.type == "text":
-            continue
-        read, guessed = notations[column.name], guesses.get(column.name, ())
-        if difference := _difference(column.notation, read, guessed, frame[column.name]):
-            raise DataError(
-                f"read_table read {column.name!r} with another {difference} than the rules were learned with. "
-                "Read the file with read_table(..., rules=rules) or, if you have converted the column since, "
-                "clear the frame's attrs."
-            )
+def noted_under(key: str, frame: pd.DataFrame) -> dict[str, Any]:
+    """What the attrs say of each column, also where it has been renamed since."""
+    said = json.loads(frame.attrs.get(key, "{}"))
+    return said and said | {name: said[old] for name, old in _renamed(frame).items() if old in said}
 
 
-def _difference(learned: Notation, read: Notation, guessed: Sequence[str], values: pd.Series) -> str | None:
-    if "decimal" in guessed and learned.decimal not in (None, read.decimal):
-        return "decimal mark"
-    if "date_order" in guessed and learned.date_order not in (None, read.date_order):
-        return "order of day and month"
-    if "last_year" in guessed and learned.last_year and values.dtype.kind == "M":
-        years = values.dropna().dt.year
-        return None if years.between(learned.last_year - 99, learned.last_year).all() else "century"
-    both_written = all(each.decimal or each.unit or each.currency for each in (learned, read))
-    if both_written and (read.unit != learned.unit or read.currency not in (None, learned.currency)):
-        return "unit or currency"
-    return None
+def _notation(fields: dict[str, Any]) -> Notation:
+    return replace(Notation(**fields), missing=tuple(fields.get("missing", ())))
+
+
+def _renamed(frame: pd.DataFrame) -> dict[str, str]:
+    """Each renamed column's name in the file."""
+    names = [str(name) for name in frame.columns]
+    former = former_names(json.loads(frame.attrs.get(HEADER, "[]")), names)
+    notations = json.loads(frame.attrs.get(NOTATIONS, "{}")) if former else {}
+
+    def holds_a_code(name: str) -> bool:
+        values, codes = frame.iloc[:, names.index(name)], _notation(notations.get(former[name], {})).missing
+        return bool(codes) and masked(name, values, codes).count() < values.count()
+
+    # Reading left no code for missing, so a column that holds one was computed, and only took the other's place.
+    return {name: old for name, old in former.items() if not holds_a_code(name)}
+
+
+def masked(name: str, values: pd.Series, codes: tuple[str, ...]) -> pd.Series:
+    """A column that has a type of its own, missing where it holds one of the user's codes."""
+    if not codes:
+        return values
+    try:
+        missing = with_notation(encode_series(name, values), Notation(missing=codes)).missing
+    except UnsupportedType:
+        return values
+    if missing is None:
+        return values
+    return (values.convert_dtypes() if values.dtype.kind in "iu" else values).mask(missing)
 
 
 def with_notation(vector: Vector, notation: Notation, exact: bool = False) -> Vector:

@@ -99,7 +99,7 @@ def read_number(text: str, notation: Notation, mark: DecimalMark | None = None) 
 
 
 def two_readings(text: str) -> Unreadable:
-    return Unreadable(text, "may have a decimal mark or a thousands mark", "Give --decimal . or --decimal ,")
+    return Unreadable(text, "may have a decimal mark or a thousands mark", "Give --decimal '.' or ','")
 
 
 def _check_affixes(text: str, written: Written, notation: Notation) -> None:

@@ -45,22 +45,22 @@ Settled = tuple[pd.Series, Notation]
 class FileHints:
     """What the rest of a file says, for a column whose own cells leave a doubt."""
 
-    separator: (
-        str | None
-    )  # None in a workbook, whose cells come from many hands and say nothing of each other
+    separator: str | None  # None in a workbook, whose cells come from many hands and can only raise a doubt
     sample: Sequence[Sequence[str]]  # the first rows
 
     @cached_property
-    def decimal(self) -> DecimalMark | None:
+    def proven_marks(self) -> set[DecimalMark]:
         marked = {cell for row in self.sample[:50] for cell in row if "." in cell or "," in cell}
         # An address such as 192.168.100.200 proves nothing, so a comma must be there to prove itself.
         numbers = (written for written in map(split_number, marked) if written)
-        proven = {mark for written in numbers if (mark := written.proven_mark) and mark in written.digits}
-        if (
-            self.separator == ","
-        ):  # a comma in its cells may be a list, such as 1,2, and so only raises a doubt
+        return {mark for written in numbers if (mark := written.proven_mark) and mark in written.digits}
+
+    @cached_property
+    def decimal(self) -> DecimalMark | None:
+        proven = self.proven_marks
+        if self.separator == ",":  # a comma in its cells may be a list, as in 1,2, so it only raises a doubt
             return None if proven == {","} else "."
-        return proven.pop() if len(proven) == 1 and self.separator else None
+        return next(iter(proven)) if len(proven) == 1 and self.separator else None
 
     @cached_property
     def date_order(self) -> DateOrder | None:
@@ -177,7 +177,7 @@ def settle_numbers(name: str, cells: Cells, given: Notation, hints: FileHints, c
     mark = given.decimal or (proofs.most_common(1)[0][0] if proofs else hints.decimal)
     if mark is None and marked:  # every cell is like 1,234 or 1.234
         example = marked[0][0]
-        if hints.separator in (";", ",") or "," in example:
+        if hints.separator in (";", ",") or "," in example or "," in hints.proven_marks:
             raise two_readings(example)
         mark = "."
     if marked and not proofs and not given.decimal:

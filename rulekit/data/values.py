@@ -125,5 +125,9 @@ def as_category(column: Column, value: Value) -> Value | None:
     return None if code is None else column.categories[code]
 
 
+def is_category(column: Column, text: str) -> bool:
+    return column.key(text) in column.keys
+
+
 def suggest_category(column: Column, value: Value) -> str:
     return suggest(format_value(value), map(format_value, column.categories or ()))

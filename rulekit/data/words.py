@@ -8,8 +8,7 @@ import pandas as pd
 from rulekit.data.cells import Cells
 from rulekit.data.parse import Clues, parse_text
 from rulekit.data.unreadable import Unreadable
-
-UNKNOWN = "?"  # the one marker that is missing among words too, as it is throughout this field's own data
+from rulekit.model.notation import UNKNOWN
 
 
 def read_words(cells: Cells, clues: Clues) -> tuple[pd.Series, dict[str, str]]:

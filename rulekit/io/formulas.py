@@ -1,6 +1,7 @@
 """Text that a spreadsheet would run. In CSV it is written with an apostrophe in front, and read without it."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -56,7 +57,13 @@ def unguarded(text: str) -> str:
     return text[1:] if is_guarded(text) else text
 
 
-def without_guards(cells: Cells) -> Cells:
+def without_guards(cells: Cells, is_known: Callable[[str], bool] = lambda text: False) -> Cells:
+    """An apostrophe stays where it is part of a known value."""
+
+    def read(text: str) -> str:
+        bare = unguarded(text)
+        return text if bare == text or (is_known(text) and not is_known(bare)) else bare
+
     if any(pc.starts_with(chunk, "'").true_count for chunk in cells.chunks):
-        return cells.rewritten(unguarded)
+        return cells.rewritten(read)
     return cells

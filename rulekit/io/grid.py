@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 
 from rulekit.data.cells import TEXT
 from rulekit.data.spellings import match_names
+from rulekit.data.values import is_category
 from rulekit.errors import DataError, OptionError
 from rulekit.io.footer import MAX_FOOTER_ROWS, footer_start
 from rulekit.io.header import extent, find_header, is_data
 from rulekit.io.options import Reading
 from rulekit.io.rows import Rows, stacked
 from rulekit.io.text import BOM
+from rulekit.model.columns import Column
 from rulekit.notices import Notice
 
 HEAD_ROWS = 200  # the header is found from these
@@ -31,16 +33,17 @@ class Grid:
         name: str,
         batches: Iterable[Rows],
         reading: Reading,
-        needed: Sequence[str] = (),
+        columns: Sequence[Column] = (),
         purpose: Purpose = "learning",
         declared: bool = False,
     ) -> None:
-        """`needed` names the columns that rules test.
+        """`columns` are those that rules test.
 
         A file whose columns are `declared` holds nothing but data.
         """
         self.name, self._notify, self._skip = name, reading.notify, list(reading.skip_lines)
         self._purpose, self._declared, self._named = purpose, declared, bool(reading.names)
+        self._columns, needed = columns, [column.name for column in columns]
         self._skipped: dict[str, list[int]] = {}  # notice code -> [rows, first line]
         batches = iter(batches)
         head, starts = self._head(batches, reading.header_line)
@@ -96,14 +99,15 @@ class Grid:
                 held, whole = batch, False
             else:
                 held = stacked([held, batch])
-        end = (
-            len(held)
-            if self._declared
-            else footer_start(held, len(self.header), whole, self._purpose != "learning")
-        )
+        end = len(held)
+        if not self._declared:
+            end = footer_start(held, len(self.header), whole, self._purpose != "learning", self._is_category)
         self._count("footer", held.lines[end:][~held[end:].blank_from(0)])
         yield self._squared(held[:end])
         self._report()
+
+    def _is_category(self, text: str) -> bool:
+        return any(is_category(column, text) for column in self._columns)
 
     def gathered(self, limit: int | None) -> Rows:
         """The first rows, or all."""

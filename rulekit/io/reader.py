@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,13 +14,13 @@ import pyarrow as pa
 
 from rulekit.data.cells import TEXT, Cells
 from rulekit.data.conform import absent, refuse_duplicates
-from rulekit.data.encode import UnsupportedType, encode_series
-from rulekit.data.noted import note, with_notation
+from rulekit.data.noted import masked, note
 from rulekit.data.parse import Clues, parse_as, without_code_values
 from rulekit.data.settle import FileHints, first_code, settle, settle_numbers
 from rulekit.data.spellings import PADDING, match_names
 from rulekit.data.unreadable import Unreadable
-from rulekit.data.words import UNKNOWN, read_declared, read_words
+from rulekit.data.values import is_category
+from rulekit.data.words import read_declared, read_words
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.io.declared import Attribute, c45_attributes, is_arff, read_arff, read_c45
 from rulekit.io.delimited import DelimitedFile
@@ -31,7 +32,7 @@ from rulekit.io.parallel import in_order
 from rulekit.io.rows import Rows
 from rulekit.io.text import TextFile
 from rulekit.model.columns import Column
-from rulekit.model.notation import DecimalMark, Notation
+from rulekit.model.notation import UNKNOWN, DecimalMark, Notation
 from rulekit.notices import Notice
 
 if TYPE_CHECKING:
@@ -63,9 +64,7 @@ class Reader(ExitStack):
         self.marks_met: dict[str, DecimalMark] = {}  # by `batches`, in columns whose notation has none
         self._attributes: list[Attribute] = []
         with ExitStack() as stack:
-            self.file = self._open(
-                open_input(source, stack), [column.name for column in columns], purpose, stack
-            )
+            self.file = self._open(open_input(source, stack), columns, purpose, stack)
             self.names = [unguarded(name) if self.separator else name for name in self.file.names]
             refuse_duplicates(self.names)
             places = match_names((column.name for column in (*columns, *optional)), self.names)
@@ -80,9 +79,9 @@ class Reader(ExitStack):
             self.push(stack.pop_all())
 
     def _open(
-        self, opened: Input, needed: list[str], purpose: Purpose, stack: ExitStack
+        self, opened: Input, columns: Sequence[Column], purpose: Purpose, stack: ExitStack
     ) -> "Grid | ParquetFile":
-        reading = self._reading
+        reading, needed = self._reading, [column.name for column in columns]
         batches: Iterable[Rows]
         if opened.format == "parquet":
             from rulekit.io.parquet import ParquetFile
@@ -91,7 +90,7 @@ class Reader(ExitStack):
         if opened.format == "workbook":
             from rulekit.io.sheets import read_sheet
 
-            return Grid(opened.name, read_sheet(opened, reading, needed), reading, needed, purpose)
+            return Grid(opened.name, read_sheet(opened, reading, needed), reading, columns, purpose)
         text = TextFile(opened, reading.encoding, stack)
         beside = (
             c45_attributes(Path(opened.path), reading.encoding) if opened.path and not reading.names else None
@@ -102,10 +101,10 @@ class Reader(ExitStack):
             )
             self._given = replace(self._given, decimal=".", missing=(*self._given.missing, UNKNOWN))
             names = [attribute.name for attribute in self._attributes]
-            return Grid(opened.name, batches, replace(reading, names=names), needed, purpose, declared=True)
+            return Grid(opened.name, batches, replace(reading, names=names), columns, purpose, declared=True)
         batches = DelimitedFile(text, reading.separator, reading.notify)
         self.separator = batches.separator
-        return Grid(opened.name, batches, reading, needed, purpose)
+        return Grid(opened.name, batches, reading, columns, purpose)
 
     def _as_told(self, column: Column) -> Column:
         """What the user says of this file takes the place of what learning saved."""
@@ -157,7 +156,7 @@ class Reader(ExitStack):
         """A file that has types of its own takes only the codes for missing from the options."""
         if self._given.missing:
             for name in frame:
-                frame[name] = _masked(str(name), frame[name], self._given.missing)
+                frame[name] = masked(str(name), frame[name], self._given.missing)
             note(frame, dict.fromkeys(frame, Notation(missing=self._given.missing)))
         return frame
 
@@ -198,14 +197,14 @@ class Reader(ExitStack):
         if isinstance(self.file, Grid):
             cells = rows.cells(place)
             if self.separator and column.type == "text":
-                cells = without_guards(cells)
+                cells = without_guards(cells, partial(is_category, column))
         else:
             from rulekit.io.parquet import as_series
 
             stored = rows.table.column(place)
             is_text = pa.types.is_string(stored.type) or pa.types.is_large_string(stored.type)
             if not is_text or column.type == "text":
-                return _masked(column.name, as_series(stored), self._given.missing)
+                return masked(column.name, as_series(stored), self._given.missing)
             cells = Cells(stored.cast(TEXT).fill_null(""))
         with self._naming(self.names[place], cells, rows.lines):
             as_numbers = place in self._places("numeric", self._reading.numeric)
@@ -261,6 +260,9 @@ def _settled(
         values, notation = found
         if values.dtype.kind in "if":
             values = without_code_values(Column(name, "number", notation=notation), values)
+        elif values.dtype.kind == "M":
+            zoned = values.dt.tz is not None
+            values = without_code_values(Column(name, "datetime", zoned=zoned, notation=notation), values)
         return values, notation, {}
     codes, guarded = given.missing, []
     if hints.separator and cells.kinds.has_any(b"'"):
@@ -277,16 +279,3 @@ def _settled(
         text: tidy.get(unguarded(text), unguarded(text)) for text in guarded
     }  # as a database would load it
     return values, Notation(missing=codes), tidy
-
-
-def _masked(name: str, values: pd.Series, codes: tuple[str, ...]) -> pd.Series:
-    """A column that has a type of its own, missing where it holds one of the user's codes."""
-    try:
-        missing = (
-            with_notation(encode_series(name, values), Notation(missing=codes)).missing if codes else None
-        )
-    except UnsupportedType:
-        return values
-    if missing is None:
-        return values
-    return (values.convert_dtypes() if values.dtype.kind in "iu" else values).mask(missing)

@@ -51,6 +51,7 @@ MARKERS = frozenset(
     }
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+UNKNOWN = "?"  # the one marker that is missing among words too, as it is throughout this field's own data
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]

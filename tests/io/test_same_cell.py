@@ -90,6 +90,66 @@ def test_a_frame_that_was_read_by_proof_is_scored_unless_its_unit_differs():
         learn(["1.5%"], ["4.5%"]).predict(read("x\n2.5\n"))
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "later", "problem"),
+    [
+        (["clerk", ""], ["?"], ["?", "clerk"], r"'\?' as missing"),
+        (["1", "", "more"], ["NA"], ["NA", "1"], "'NA' as missing"),
+        (["1.1", "beta"], ["1.10"], ["1.10", "1.1"], "tell '1.1' from '1.10'"),
+    ],
+)
+def test_a_frame_that_has_lost_a_category_in_reading_is_refused(low, high, later, problem):
+    frame = pd.DataFrame({"x": low * 10 + high * 10, "y": ["good"] * 10 * len(low) + ["bad"] * 10})
+    rules = rulekit.learn(frame, "y", algorithm="id3")
+    text = "x,n\n" + "".join(f"{cell},1\n" for cell in later)
+    with pytest.raises(DataError, match=f"{problem}.*rules=rules"):
+        rules.predict(read(text))
+    assert rules.predict(read(text, rules=rules)).tolist() == ["bad", "good"]
+    assert len(rules.predict(read("x,n\n,1\n"))) == 1
+
+
+CODED = "Net Sum;rate;y\n" + "1.234,5;1%;good\n-1;2%;good\n3.900,25;9%;bad\n" * 10
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        (lambda frame: frame.rename(columns={"Net Sum": "amount"}), "amount"),
+        (lambda frame: frame.set_axis(["a", "b", "y"], axis=1).query("b > 0"), "a"),
+        (lambda frame: frame[["y", "Net Sum"]].rename(columns={"Net Sum": "net_sum"}), "net_sum"),
+    ],
+)
+def test_a_renamed_column_keeps_its_notation(change, name):
+    rules = rulekit.learn(change(read(CODED, missing_values=["-1"])), "y", algorithm="c45")
+    assert rules.by_name[name].notation == Notation(",", grouped=True, missing=("-1",))
+
+
+def test_a_computed_column_takes_no_notation_from_another():
+    frame = read(CODED, missing_values=["-1"])
+    beside = frame.assign(sign=np.where(frame["y"] == "bad", 2, 1))
+    in_place = frame.rename(columns={"rate": "sign"}).assign(sign=np.where(frame["y"] == "bad", 1, -1))
+    for changed in (beside, in_place):
+        assert rulekit.learn(changed, "y", algorithm="c45").by_name["sign"].notation == Notation()
+
+
+def test_a_renamed_column_that_was_read_by_another_guess_is_refused():
+    with pytest.raises(DataError, match="another decimal mark"):
+        learn(["1.234,50"], ["3.900,25"], ";").predict(read("a,n\n4.200,1\n").rename(columns={"a": "x"}))
+
+
+def test_a_date_that_is_a_code_is_missing_however_it_is_written():
+    frame = read("x,n\n1900-01-01 00:00:00,1\n2020-01-01 10:00:00,1\n", missing_values=["1900-01-01"])
+    assert frame["x"].isna().tolist() == [True, False]
+    assert read("x,n\n1/13/2024 13:30 AM,1\n")["x"][0].hour == 13
+
+
+def test_a_decimal_comma_elsewhere_in_a_workbook_raises_a_doubt_about_text():
+    book = workbook(data=[["km", "price"], ["2.910", "3.442,23"], ["850", "12,5"]]).getvalue()
+    with pytest.raises(DataError, match="'2.910' in 'km'.*--decimal"):
+        rulekit.read_table(io.BytesIO(book))
+    assert rulekit.read_table(io.BytesIO(book), decimal=",")["km"].tolist() == [2910, 850]
+
+
 def test_whole_numbers_settle_no_mark_for_a_file_with_semicolons():
     with pytest.raises(DataError, match="'1.200'.*--decimal"):
         values(learn(["5"], ["900"]), "x;n\n1.200;1\n")
@@ -186,16 +246,32 @@ def test_scoring_gives_a_row_for_every_row_or_an_error():
         scored(rules, "x,n\nShell,1\nNew Yor")
 
 
+def test_a_last_row_that_begins_with_a_known_category_is_scored():
+    rules = learn(["Shell", "# 1 Oil"], ["Total"])
+    for last in ("Total,10", "Total,900", "# 1 Oil,"):
+        assert len(scored(rules, "x,n\n" + "Shell,0.5\n" * 20 + last)) == 21
+
+
+def test_an_apostrophe_that_is_part_of_a_category_stays():
+    frame = pd.DataFrame({"x": ["'@ann"] * 10 + ["bo"] * 20, "y": ["bad"] * 10 + ["good"] * 20})
+    rules = rulekit.learn(frame, "y", algorithm="id3")
+    assert values(rules, "x\n'@ann\n''@ann\n'@bo\n") == ["'@ann", "'@ann", "@bo"]
+
+
 def test_footers_are_not_learned_from():
     rows = [["name", "n", "y"], *([f"c{n % 4}", n, n % 2] for n in range(40))]
     for footer in (
         [["Total", 780, 20], ["Source: sales"]],
         [["Total (40)", "", 20]],
         [["Total", "", 20], ["Kept by Ann"]],
+        [["Total", 780, 20], ["Average", 19.5, 0.5], ["Max", 39, 1]],
+        [["Count", 40, 40], ["Total", "", 20]],
+        [["Mean", 19.5, 0.5]],
     ):
         text = "".join(",".join(map(str, row)) + "\n" for row in rows + footer)
         assert len(read(text)) == len(rulekit.read_table(workbook(data=rows + footer))) == 40
-    assert len(rulekit.read_table(workbook(data=[*rows, ["Total", 7, 1]]))) == 41
+    for last in (["Total", 7, 1], ["Max", 39, 1], ["Average", 20, 1]):
+        assert len(rulekit.read_table(workbook(data=[*rows, last]))) == 41
 
 
 def test_a_short_first_sheet_is_the_one_that_is_scored():
