@@ -301,6 +301,14 @@ def weighs_classes(ruleset: RuleSet) -> bool:
     return any(ruleset.options.get(name) for name in ("class_weight", "costs"))
 
 
+def is_for_flagging(ruleset: RuleSet) -> bool:
+    """Whether the rules are judged by what they flag and catch, as are knock-out rules written by hand."""
+    knocks_out = "style" not in ruleset.options and ruleset.default.outcome != ruleset.positive
+    return ruleset.positive is not None and (
+        ruleset.style == "policy" or weighs_classes(ruleset) or knocks_out
+    )
+
+
 def dated_columns(rule: Rule, ruleset: RuleSet) -> list[str]:
     """The columns that a rule compares with a fixed date, and that make it age."""
     compared = dict.fromkeys(c.column for c in rule.conditions if c.threshold is not None)

@@ -246,6 +246,6 @@ def test_the_report_knows_the_class_weights_and_not_what_the_tree_was_fitted_on(
     model = DecisionTreeClassifier(class_weight=class_weight).fit(rows[["x"]], rows["y"])
     rulekit.from_sklearn(model, rows, "y").to_yaml(tmp_path / "rules.yaml")
     page = rulekit.load(tmp_path / "rules.yaml").to_html()
-    assert "flag <b>25.0%</b> of the 800 given rows, and catch <b>83.3%</b>" in page
+    assert "flags <b>25.0%</b> of the 800 given rows, and catches <b>83.3%</b>" in page
     assert "If the tree was fitted on the given rows" in page
     assert "800 learning rows" not in page and "have not been tested" not in page

@@ -12,6 +12,7 @@ from rulekit.export.portable import by_column, columns_as_tested, marks, remarks
 from rulekit.export.wording import (
     bits,
     clause_text,
+    is_for_flagging,
     percent,
     positive_text,
     printable,
@@ -91,7 +92,7 @@ def _about_the_figures(ruleset: RuleSet) -> list[str]:
 
 def _achieved(ruleset: RuleSet, scores: Scores) -> str:
     """The figure that the rules were learned for. Rules that flag a rare class are seldom the most accurate."""
-    if ruleset.positive is not None and (ruleset.style == "policy" or weighs_classes(ruleset)):
+    if ruleset.positive is not None and is_for_flagging(ruleset):
         code = ruleset.target.codes[ruleset.positive]
         flagged = _ratio(sum(predicted[code] for predicted in scores.confusion), scores.rows)
         return f"flagging {percent(flagged)} caught {percent(scores.recall[code])} of all {positive_text(ruleset)}"

@@ -86,7 +86,7 @@ def _columns(context: Context, parts: Sequence[Part]) -> Iterator[tuple[str, lis
     if positive is None:
         yield "accuracy", [rate(part, everyone, outcomes).share for part in parts]
         return
-    flagging, positives = [at for at in everyone if outcomes[at] == positive], [positive] * len(outcomes)
+    flagging, positives = context.flagging, [positive] * len(outcomes)
     overall, flagged = ([rate(part, rules, positives) for part in parts] for rules in (everyone, flagging))
     yield "positive", [each.share for each in overall]
     if flagging:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from rulekit.export.html.classes import Classes
 from rulekit.export.html.samples import Sample, Samples
 from rulekit.export.html.wording import LISTED_VALUES, Words
-from rulekit.export.wording import weighs_classes
+from rulekit.export.wording import is_for_flagging, weighs_classes
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import RuleSet, clauses
 
@@ -49,6 +49,11 @@ class Context:
         return [self.classes.codes[rule.outcome] for rule in self.ruleset.all_rules]
 
     @cached_property
+    def flagging(self) -> list[int]:
+        """The rules that conclude the positive class, with the default if it does."""
+        return [at for at, outcome in enumerate(self.outcomes) if outcome == self.classes.positive]
+
+    @cached_property
     def decisive(self) -> bool:
         """Whether any rule changes the outcome."""
         return len(set(self.outcomes)) > 1
@@ -60,7 +65,7 @@ class Context:
 
     @cached_property
     def seeks_accuracy(self) -> bool:
-        return not (self.ranks or weighs_classes(self.ruleset))
+        return not (self.ranks or is_for_flagging(self.ruleset) or weighs_classes(self.ruleset))
 
     @cached_property
     def target(self) -> str:

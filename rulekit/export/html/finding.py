@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rulekit.export.html import cautions, groups
 from rulekit.export.html.context import Context
 from rulekit.export.html.samples import Sample
-from rulekit.export.wording import percent, weighs_classes
+from rulekit.export.wording import is_for_flagging, percent, weighs_classes
 
 Bar = tuple[Markup, float, bool]  # its label, its share, and whether it is the point
 
@@ -89,15 +89,19 @@ def _answer(context: Context, named: groups.Groups | None) -> Answer:
     facts: dict[str, Any] = {"n": len(ruleset.rules), "target": context.target}
     if sample is None:
         return Answer(words("finding.unmeasured", **facts))
-    steered = weighs_classes(ruleset)
+    if positive is not None and not sample.totals[positive] and not context.seeks_accuracy:
+        source, outcome = context.rows_of(sample), classes.names[positive]
+        return Answer(words("finding.no_positives", **facts, source=source, outcome=outcome))
     if positive is not None and sample.totals[positive]:
-        if ruleset.style == "policy" or (steered and context.decisive):
+        if is_for_flagging(ruleset) and context.decisive:
             return _flagged(context, sample, positive)
         if named and named.sample.tallied and (context.ranks or not context.decisive):
             return _ranked(context, sample, named, positive)
     if not context.decisive:
         return Answer(words("finding.segments", **facts, outcome=always))
-    return _balanced(context, sample) if steered and positive is None else _accurate(context, sample)
+    if weighs_classes(ruleset) and positive is None:
+        return _balanced(context, sample)
+    return _accurate(context, sample)
 
 
 def _ranked(context: Context, sample: Sample, named: groups.Groups, positive: int) -> Answer:
@@ -131,7 +135,10 @@ def _ranked(context: Context, sample: Sample, named: groups.Groups, positive: in
         )
     caption = words("finding.these_groups", n=len(named.positions))
     always = context.classes.name(context.ruleset.default.outcome)
-    detail = None if context.decisive else words("finding.undecided", outcome=always)
+    detail = words.sentences(
+        _by_weight(context, "finding.groups_by_weight", named.positions, positive),
+        None if context.decisive else words("finding.undecided", outcome=always),
+    )
     return Answer(lead, detail, caption, _catch_bars(context, catch.share, recall), method)
 
 
@@ -139,13 +146,15 @@ def _flagged(context: Context, sample: Sample, positive: int) -> Answer:
     """What is flagged, and what that catches."""
     words, options, own = context.words, context.ruleset.options, context.samples.own
     facts = {"target": context.target, "outcome": context.classes.names[positive]}
-    catch = _flags(sample, positive)
+    catch, rules = _flags(sample, positive), len(context.ruleset.rules)
+    # Where the default flags, every rule has a part in which rows reach it.
+    flagging_rules = rules if rules in context.flagging else len(context.flagging)
     # Folds have rules of their own, so their figures are only what to expect of these.
     expected = "" if sample.tallied else "_expected"
     lead = words(
         f"finding.flagged{expected}",
         **facts,
-        n=len(context.ruleset.rules),
+        n=flagging_rules,
         source=context.rows_of(sample),
         **catch.shares,
     )
@@ -170,7 +179,8 @@ def _flagged(context: Context, sample: Sample, positive: int) -> Answer:
         if before
         else None,
     )
-    detail = words.sentences(precision if catch.flagged else None, *asked, _by_weight(context, positive))
+    by_weight = _by_weight(context, "finding.by_weight", context.flagging, positive)
+    detail = words.sentences(precision if catch.flagged else None, *asked, by_weight)
     bars = _catch_bars(context, catch.share, catch.recall)
     return Answer(lead, detail, words("finding.flagged_rows"), bars, method)
 
@@ -180,17 +190,16 @@ def _flags(sample: Sample, positive: int) -> Catch:
     return Catch.of(list(zip(*sample.scores.confusion, strict=True)), [positive], positive)
 
 
-def _by_weight(context: Context, positive: int) -> Markup | None:
-    """A budget is spent in weight where the rows have one, so that is what it must be compared with."""
+def _by_weight(context: Context, key: str, chosen: Sequence[int], positive: int) -> Markup | None:
+    """The other figures count rows. Weights describe the population, and a budget is spent in them."""
     for sample in reversed(context.samples.all):
         if weights := [figures.weights for figures in sample.tallied if figures.weights]:
-            flagging = [at for at, outcome in enumerate(context.outcomes) if outcome == positive]
             return context.words(
-                "finding.by_weight",
+                key,
                 weight=context.words.weight(context.ruleset.options),
                 source=context.rows_of(sample),
                 outcome=context.classes.names[positive],
-                **Catch.of(weights, flagging, positive).shares,
+                **Catch.of(weights, chosen, positive).shares,
             )
     return None
 

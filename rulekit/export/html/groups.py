@@ -48,7 +48,7 @@ def choose(context: Context) -> Groups | None:
     excess = [_excess(own, at, context.watched(at)) for at in range(len(rules))]
     known = next((at for at, figures in enumerate(sample.figures[:-1]) if figures is None), len(rules))
     if context.ranks:
-        flagging = [at for at in range(len(rules)) if context.outcomes[at] == context.classes.positive]
+        flagging = [at for at in context.flagging if at < len(rules)] if context.decisive else []
         above = [at for at in range(len(rules)) if excess[at] > 0]
         wanted = max([*flagging, *above[:FEWEST_GROUPS]] if flagging else above, default=0) + 1
         lengths = accumulate(len(rule.conditions) for rule in rules[:MOST_GROUPS])

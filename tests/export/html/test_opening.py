@@ -107,7 +107,7 @@ class Reader:
 
         for verb, chooser, count in (
             ("makes? up", grouped, len(self.groups)),
-            ("flags?", flagged, len(self.rules.rules)),
+            ("flags?", flagged, sum(str(rule.outcome) == outcome for rule in self.rules.rules)),
         ):
             if said := self.take(
                 rf"(\w+) (?:group|rule)s? {verb} {SHARE} of {source}, and \w+ {SHARE} of those"
@@ -225,6 +225,36 @@ def test_balanced_classes_are_answered_with_what_is_caught_and_flagged():
     )
     assert "always answering" not in said
     assert "on average, over the 19 classes" in opening(learned("soybean", class_weight="balanced").to_html())
+
+
+def test_only_the_rules_that_flag_are_said_to():
+    rows = table((150, 9, "bad"), (50, 9, "good"), (40, 5, "bad"), (360, 5, "good"), (600, 1, "good"))
+    rules = rulekit.learn(rows, "y", class_weight={"bad": 2})
+    assert [rule.outcome for rule in rules.rules] == ["bad", "good"]
+    assert "One rule flags 16.7% of the 1,200 learning rows" in opening(rules.to_html())
+
+
+def test_knock_out_rules_written_by_hand_are_judged_by_what_they_catch():
+    rules = loads(
+        "{format: 2, target: y, positive: bad, rules: [{if: [{column: x, above: 5}], then: bad}], "
+        "default: {then: good}}"
+    )
+    said = opening(rules.to_html(data=steps(60, 12)))
+    assert "One rule flags 25.0% of the 800 new rows, and catches 83.3%" in said
+    assert "accurate" not in said
+
+
+def test_new_rows_with_no_positive_one_are_not_answered_with_an_accuracy():
+    said = opening(rulekit.learn(steps(60, 12), "y", budget=0.25).to_html(data=steps(0, 0)))
+    assert "y is “bad” in none of the 800 new rows" in said
+    assert "correctly" not in said
+
+
+def test_ranked_groups_are_also_given_in_weight():
+    rows = steps(100, 20).assign(loan=lambda rows: np.where(rows["x"] == 9, 1.0, 3.0))
+    said = opening(rulekit.learn(rows, "y", weights="loan").to_html())
+    assert "makes up 25.0% of the 800 learning rows, and holds 83.3%" in said
+    assert "By loan, it is 10.0% of the 800 learning rows, holding 62.5% of “bad”" in said
 
 
 def test_a_budget_in_weight_is_shown_in_weight():
