@@ -36,7 +36,7 @@ from rulekit.options import Options
 from rulekit.tree.nodes import Nodes
 from rulekit.tree.outline import labels_of
 
-NEARBY_BUDGETS = (0.5, 1, 1.5, 2)  # times the budget
+NEARBY_BUDGETS = (0.5, 1.5, 2)  # times the budget
 PRECISION_MARGIN = 0.002
 ATTEMPTS = 8  # at a policy that holds on all the rows, before its weakest rules are dropped
 
@@ -64,6 +64,7 @@ class RatedLearner:
         """`brief` is as for `induce`."""
         if self.options.budget is not None and not brief:
             self._check_budget()
+        nearby = [] if brief else self._nearby_lines()
         listed = self._policy(self.options.budget) if self.is_policy else self._ranked()
         shares = estimates.rounded(self._estimates(listed))
         rules = with_outcomes(
@@ -90,7 +91,10 @@ class RatedLearner:
         finished = with_figures([*rules, default], self.source.count_rules(known), self.source, shares)
         if self.is_policy and not listed and self.problem is not None and self.problem.axes:
             notices.append(self._nothing_fits())
-        return Rated(finished, self._citations(rules), self._trade_off(listed), notices)
+        trade_off = (
+            tuple(sorted([*nearby, self._line(self.options.budget or 0.0, listed)])) if self._trades else ()
+        )
+        return Rated(finished, self._citations(rules), trade_off, notices)
 
     # The problem
 
@@ -269,15 +273,22 @@ class RatedLearner:
             sum(len(rule.conditions) for rule in rules),
         )
 
-    def _trade_off(self, listed: Sequence[Tests]) -> tuple[Line, ...]:
-        if self.options.budget is None or self.problem is None or not self.problem.axes:
-            return ()
+    @property
+    def _trades(self) -> bool:
+        return self.options.budget is not None and self.problem is not None and bool(self.problem.axes)
+
+    def _nearby_lines(self) -> list[Line]:
+        """A search breaks ties by its pool's order. So each starts from the unused pool, as it would if asked for."""
         lines = []
-        for factor in NEARBY_BUDGETS:
-            budget = self.options.budget if factor == 1 else round(factor * self.options.budget, 10)
-            if factor == 1 or self._line(budget, []).flagged <= budget < 1:
-                lines.append(self._line(budget, listed if factor == 1 else self._policy(budget)))
-        return tuple(lines)
+        for factor in NEARBY_BUDGETS if self._trades else ():
+            assert self.problem is not None and self.options.budget is not None
+            budget = round(factor * self.options.budget, 10)
+            if self._line(budget, []).flagged <= budget < 1:
+                other = RatedLearner(self.source, self.tree, self.positive, self.options)
+                other.problem = replace(self.problem, pool=self.problem.pool.copy())
+                other._counts[()] = self._count([])
+                lines.append(other._line(budget, other._policy(budget)))
+        return lines
 
     def _nothing_fits(self) -> Notice:
         if self.options.min_precision is not None:

@@ -24,10 +24,8 @@ FOLDS = 5
 RARE_ROWS, RARE_SHARE = 10, 0.25
 RARE_BITS = 8.0  # a rare category whose rate is this much of a surprise still has a bin of its own
 ODDS_RATIOS = 1.5 ** np.arange(10)  # edges for their rates, so that a few high ones can stand apart
-SPECIAL_BIN, MISSING_BIN = (
-    -2,
-    -1,
-)  # the last two of every axis; the first holds special codes or rare categories
+# The last two bins of every axis. The first holds special codes or rare categories.
+SPECIAL_BIN, MISSING_BIN = -2, -1
 
 
 class Order(IntEnum):

@@ -16,10 +16,8 @@ from rulekit.tree.nodes import Nodes
 
 Tests = tuple[int, ...]  # a rule: positions in the pool, ascending
 
-SHORT, LONG_COST = (
-    3,
-    0.5,
-)  # each test past the first few costs this much more, since long rules are hard to read
+# Each test past the first few costs this much more, since long rules are hard to read.
+SHORT, LONG_COST = 3, 0.5
 CACHED_RULES = 512
 
 
@@ -36,6 +34,11 @@ class Pool:
         self.tests: list[Test] = []
         self._known: dict[object, int] = {}
         self.rows, self.cost = lru_cache(CACHED_RULES)(self._rows), cache(self._cost)
+
+    def copy(self) -> "Pool":
+        other = Pool(self.sample)
+        other.tests, other._known = self.tests.copy(), self._known.copy()
+        return other
 
     def _cost(self, rule: Tests) -> float:
         return sum([self.tests[number].cost for number in rule]) + LONG_COST * max(len(rule) - SHORT, 0)

@@ -13,9 +13,7 @@ from rulekit.learning.search.rates.problem import Problem
 
 # The price of a condition, in nats, is the greatest of four.
 LEAST_PRICE = 0.7
-CHANCE_PRICE = (
-    0.135  # times the root of the information that is in doubt: about what chance gives a condition
-)
+CHANCE_PRICE = 0.135  # times the root of the information in doubt: about what chance gives a condition
 CLASS_PRICE = 2.5  # what chance gives one where the rows' own classes are trusted
 LEAST_SHARE = 1 / 500  # of all the information, or a large table would get more rules than anyone reads
 SMALL_PRICE = 0.11  # times the root of the rows, for a table so small that its rules just describe it

@@ -83,11 +83,8 @@ def _own_chances(axis: Axis, sample: Sample) -> tuple[float, float]:
 
     tries: float = freedom if freedom == 1 else len(sizes)
     if axis.order != Order.NONE:
-        sizes, hits, tries = (
-            sizes.cumsum()[:-1],
-            hits.cumsum()[:-1],
-            (freedom + 1) / 2,
-        )  # neighbours are alike
+        sizes, hits = sizes.cumsum()[:-1], hits.cumsum()[:-1]
+        tries = (freedom + 1) / 2  # neighbouring cuts are alike
     best = int(np.argmax(np.square(hits - sizes * rate) / (sizes * (total - sizes))))
     inside = (hits[best], sizes[best] - hits[best])
     outside = (positives - inside[0], total - positives - inside[1])
