@@ -109,8 +109,9 @@ def _comes_as_text(cell: Cell) -> bool:
 
 
 def _example(cell: Cell) -> str:
-    digits = "12" if cell.type == "integer" else f"12{cell.notation.decimal or '.'}5"
-    return digits + (cell.notation.unit or "")
+    whole = "12" if cell.notation.unit == "%" else "1.250"
+    fraction = "" if cell.type == "integer" else f"{cell.notation.decimal or '.'}5"
+    return whole + fraction + (cell.notation.unit or "")
 
 
 def _data_field(column: Column) -> Element:

@@ -66,7 +66,7 @@ class Sheet:
             plain = {
                 "text_wrap": True,
                 "align": side,
-                "indent": 1,  # or a figure would touch the text in the next cell
+                "indent": int(side == "left"),  # or text would touch the figure before it
                 "valign": "top",
                 "border": 1,
                 "border_color": "#D0D5DB",
