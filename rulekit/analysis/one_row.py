@@ -91,10 +91,8 @@ class _ColumnMemory:
             return None
         else:
             scalar = self.column.to_scalar(value)
-        if (
-            abs(scalar) >= EXACT_FLOATS and self.column.type != "datetime"
-        ):  # its type decides how it is rounded
-            return type(cell), cell
+        if abs(scalar) >= EXACT_FLOATS and self.column.type != "datetime":
+            return type(cell), cell  # its type decides how it is rounded
         return bisect_left(self._points, scalar) + bisect_right(self._points, scalar)
 
     def failed_by(self, cell: Any) -> int | None:
@@ -137,14 +135,8 @@ class _Memory:
         for name, column in self.columns:
             try:
                 own = column.failed_by(row[name])
-            except (
-                KeyError,
-                Unreadable,
-                TypeError,
-                ValueError,
-                OverflowError,
-            ):  # a frame gets the error, in its own words
-                return None
+            except (KeyError, Unreadable, TypeError, ValueError, OverflowError):
+                return None  # a frame gets the error, in its own words
             if own is None:
                 return None
             failed |= own

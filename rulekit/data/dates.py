@@ -49,9 +49,8 @@ def read_moment(text: str, notation: Notation, order: DateOrder | None = None) -
     if parts is None:
         raise Unreadable(text, "is not a date")
     order = order or notation.date_order or proven_order([parts])
-    if (
-        order is None and needs_order(parts) and parts["mark"] != "."
-    ):  # those who write dots put the day first
+    # Those who write dots put the day first.
+    if order is None and needs_order(parts) and parts["mark"] != ".":
         raise Unreadable(text, "may have the day or the month first", "Give --date-order dmy or mdy")
     if moment := _moment(parts, order or "dmy", notation.last_year or date.today().year):
         return moment

@@ -32,6 +32,7 @@ from rulekit.model.notation import DateOrder, DecimalMark, Notation
 
 FEW_VALUES = 10  # up to here, numbers beside words are categories, as in 2, 4, more
 FEW_STRAYS = 5
+MANY_DAYS, FEW_YEARS = 15, 12  # distinct values in the last part of a date, and the span of its first
 _GLANCE = 50  # distinct cells that settle which type is worth trying
 _INT64_DIGITS = 19
 _FRACTION = re.compile(rb"[.,][0-9]")
@@ -234,12 +235,27 @@ def _date_order(dates: dict[str, Parts], given: Notation, hints: FileHints, clue
     doubtful = [parts for parts in dates.values() if needs_order(parts)]
     if given.date_order or not doubtful:
         return given.date_order
+    if _may_lead_with_years(doubtful):
+        remedy = "Write the years with four digits or, if the day is first, give --date-order dmy"
+        raise Unreadable(
+            next(text for text in dates if needs_order(dates[text])), "may have the year first", remedy
+        )
     order = proven_order(doubtful) or hints.date_order or ("dmy" if doubtful[0]["mark"] == "." else None)
     if not proven_order(doubtful):
         clues.guessed.append("date_order")
     if order:
         clues.remarks["date_order"] = {"first": "day" if order == "dmy" else "month"}
     return order
+
+
+def _may_lead_with_years(dates: Sequence[Parts]) -> bool:
+    """As in 24-01-15: the last parts run through a month's days, and the first through a few past years."""
+    if any(len(parts["year"]) > 2 or "one" not in parts for parts in dates):
+        return False
+    first, last = ({int(parts[key]) for parts in dates} for key in ("one", "year"))
+    are_days = min(last) >= 1 and max(last) <= 31 and len(last) >= MANY_DAYS
+    are_years = max(first) - min(first) < FEW_YEARS and 12 < max(first) <= date.today().year % 100 + 1
+    return are_days and are_years
 
 
 def _last_year(dates: dict[str, Parts], given: Notation, clues: Clues) -> int | None:

@@ -17,8 +17,8 @@ from rulekit.model.notation import MARKERS, Notation, as_printed, fold
 
 EXACT_FLOATS = 2**53  # up to here a float64 holds every whole number
 
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 
 
 def read_cell(column: Column, cell: Any) -> Value | None:
@@ -114,7 +114,7 @@ def _code_values(kind: ValueType, zoned: bool, notation: Notation) -> tuple[Valu
 
 
 def read_truth(text: str) -> bool | None:
-    return _TRUTHS.get(text.strip().lower())
+    return TRUTHS.get(text.strip().lower())
 
 
 def as_category(column: Column, value: Value) -> Value | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rulekit.errors import DataError
 from rulekit.io.rows import BATCH_ROWS, Rows
+from rulekit.model.notation import DateOrder
 
 C45_DATA = (".data", ".test", ".cases")
 _MAX_NAMES_BYTES = 1 << 24
@@ -37,6 +38,7 @@ class Attribute(NamedTuple):
     kind: Kind
     values: tuple[str, ...] = ()  # the declared ones, in their order
     ordered: bool = False
+    date_order: DateOrder | None = None
 
 
 class DeclaredFile(NamedTuple):
@@ -70,10 +72,16 @@ def _arff_attribute(line: str, where: str) -> Attribute:
             values = _arff_cells(kind[1 : kind.rindex("}")].strip())
             return Attribute(name, "text", tuple(dict.fromkeys(values)))
         if (word := re.split(r"[\s%]", kind)[0].lower()) in _ARFF_TYPES:
-            return Attribute(name, _ARFF_TYPES[word])
+            return Attribute(name, _ARFF_TYPES[word], date_order=_arff_date_order(kind))
     raise DataError(
         f"{where} is not an attribute that is numeric, a string, a date or a {{list, of, values}}. Correct it."
     )
+
+
+def _arff_date_order(kind: str) -> DateOrder | None:
+    """A date may declare its pattern, as in: date "MM.dd.yyyy"."""
+    start = re.match(r"""(?i:date)\s+['"]?([dM])""", kind)
+    return None if start is None else "dmy" if start[1] == "d" else "mdy"
 
 
 def _arff_row(line: str, attributes: list[Attribute]) -> list[str]:

@@ -155,6 +155,7 @@ class Grid:
         if wrong.any():
             line, cells = int(batch.lines[wrong.argmax()]), int(widths[wrong.argmax()])
             expected = "the list of names has" if self._named else "the header has"
+            expected = "the file's columns number" if self._declared else expected
             option = "--names" if self._named else "--header-line"
             otherwise = "" if self._declared else f" If all lines differ, give --separator or {option}."
             raise DataError(

@@ -171,7 +171,11 @@ class Reader(ExitStack):
             for place, name in enumerate(self.names)
             if whole or place in self.known
         }
-        clues = {place: Clues(given.decimal, given.date_order, self.separator) for place in columns}
+        orders = {place: attribute.date_order for place, attribute in enumerate(self._attributes)}
+        clues = {
+            place: Clues(given.decimal, given.date_order or orders.get(place), self.separator)
+            for place in columns
+        }
         for rows in self._rows():
             values = {
                 column.name: self._values(rows, place, column, clues[place]).array
@@ -249,7 +253,8 @@ def _settled(
     attribute: Attribute, cells: Cells, given: Notation, hints: FileHints, clues: Clues
 ) -> tuple[pd.Series, Notation, dict[str, str]]:
     """A column's values and notation and, if it is text, the written forms that were tidied."""
-    name, kind, declared, ordered = attribute
+    name, kind, declared, ordered, date_order = attribute
+    given = replace(given, date_order=given.date_order or date_order)
     if given.missing:
         cells = cells.blanked(cells.spelling(given.missing))
     if declared:

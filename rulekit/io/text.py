@@ -30,9 +30,8 @@ class TextFile:
         with self._decoding():
             self.head = list(islice(self._stream, HEAD_LINES)) or [""]
             self.head[0] = self.head[0].removeprefix(BOM)
-            while self.head[-1].isspace() or self.head[-1].startswith(
-                "%"
-            ):  # ARFF may open with a long comment
+            # ARFF may open with a long comment.
+            while self.head[-1].isspace() or self.head[-1].startswith("%"):
                 self.head.append(self._stream.readline())
         if "\0" in self.head[0]:
             raise self._not_text()

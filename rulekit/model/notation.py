@@ -64,9 +64,7 @@ class Notation:
     decimal: DecimalMark | None = None
     unit: str | None = None  # follows each number: % or kg
     currency: str | None = None  # $ or EUR, before or after a number
-    grouped: bool = (
-        False  # learning saw thousands marks; they are read either way, so this only helps exports
-    )
+    grouped: bool = False  # learning saw thousands marks; Python reads them either way
     date_order: DateOrder | None = None
     last_year: int | None = None  # the latest that two digits can mean
     missing: tuple[str, ...] = ()  # codes for missing, as they are written

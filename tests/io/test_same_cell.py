@@ -207,6 +207,14 @@ def test_two_digits_give_no_year_in_the_future():
     assert values(rules, f"x\n06/15/{(now + 1) % 100:02}\n")[0].year == now + 1
 
 
+def test_dates_that_may_have_the_year_first_are_refused():
+    days = pd.date_range("2022-11-01", "2024-02-01", freq="11D")
+    with pytest.raises(DataError, match="'22-11-01' in 'x'.*year first.*four digits"):
+        read("x\n" + "\n".join(days.strftime("%y-%m-%d")))
+    for real in (days, pd.date_range("2001-01-01", "2024-02-01", freq="100D")):
+        assert read("x\n" + "\n".join(real.strftime("%d-%m-%y")))["x"].tolist() == real.tolist()
+
+
 def test_a_float32_is_read_as_it_prints():
     rng = np.random.default_rng(0)
     singles = (rng.normal(size=20_000) * 10.0 ** rng.integers(-30, 30, 20_000)).astype(np.float32)
@@ -379,6 +387,12 @@ def test_arff_files_load_with_their_declared_values():
     assert frame["y"].cat.categories.tolist() == ["yes", "no", "never"]
     with pytest.raises(DataError, match="Line 10 .*'3' in 'code'.*declared"):
         read(ARFF + "1,3,no\n")
+
+
+def test_an_arff_date_follows_its_declared_pattern():
+    text = '@relation r\n@attribute x date "MM.dd.yyyy"\n@attribute y {a}\n@data\n01.02.2024,a\n'
+    assert read(text)["x"].tolist() == [datetime(2024, 1, 2)]
+    assert values(learn(["13.01.2024"], ["13.06.2024"]), text) == [datetime(2024, 1, 2)]
 
 
 @pytest.mark.parametrize(("name", "shape"), [("labor", (57, 17)), ("credit.g", (1000, 21))])

@@ -171,9 +171,8 @@ class Comparison:
         for name in types:
             if self.database.dialect.untyped:
                 types[name] = pd.api.types.infer_dtype(frame[name])
-            elif self.database.is_single(
-                types[name]
-            ):  # drivers widen a float32, and it has a meaning of its own
+            elif self.database.is_single(types[name]):
+                # Drivers widen a float32, and it has a meaning of its own.
                 frame[name] = frame[name].to_numpy(np.float32, na_value=np.nan)
         vectors = conform(frame, ruleset.used_columns)
         self._count_new_categories(frame, vectors)

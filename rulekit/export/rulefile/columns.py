@@ -11,6 +11,7 @@ from math import isinf
 from typing import Any, cast, get_args
 
 from rulekit.data.dates import on_clock, read_iso
+from rulekit.data.numbers import split_number
 from rulekit.data.values import EXACT_FLOATS, as_category, suggest_category
 from rulekit.errors import suggest
 from rulekit.export.rulefile.syntax import (
@@ -189,8 +190,8 @@ def _format_1_notation(kind: ValueType) -> Notation:
 def _as_notation(node: Any) -> Notation:
     readers: dict[str, Callable[[Any], Any]] = {
         "decimal": partial(_as_one_of, DecimalMark),
-        "unit": as_text,
-        "currency": as_text,
+        "unit": _as_unit,
+        "currency": _as_currency,
         "grouped": as_flag,
         "date_order": partial(_as_one_of, DateOrder),
         "last_year": _as_year,
@@ -206,6 +207,20 @@ def _as_one_of(choices: Any, node: Any) -> str:
     if (text := as_text(node)) not in get_args(choices):
         raise ValueError(f"expected {' or '.join(map(repr, get_args(choices)))} but found {text!r}.")
     return text
+
+
+def _as_unit(node: Any) -> str:
+    written = split_number(f"1 {as_text(node)}")
+    if written is None or (written.unit or "") != as_text(node):
+        raise ValueError("give % or letters, such as kg. A sign such as $ or EUR goes under currency.")
+    return as_text(node)
+
+
+def _as_currency(node: Any) -> str:
+    written = split_number(f"1 {as_text(node)}")
+    if written is None or (written.currency or "") != as_text(node):
+        raise ValueError("give a sign or code such as $ or EUR. Other letters after a number go under unit.")
+    return as_text(node)
 
 
 def _as_year(node: Any) -> int:

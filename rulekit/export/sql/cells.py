@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from rulekit.data.values import TRUTHS
 from rulekit.errors import ExportError
 from rulekit.export.expression import Cell
 from rulekit.export.sql import notations, sqlite_notations
@@ -31,10 +32,7 @@ LAST_SECOND = 2**31 - 1  # of MySQL's TIMESTAMP
 KNOWN_SPELLINGS = 24  # the most that are tried before a slow fold
 
 # Words that DuckDB's and BigQuery's loaders turn into a BOOLEAN or TIME column.
-_BOOLEAN_WORDS = {
-    **dict.fromkeys(("true", "t", "yes", "y"), "true"),
-    **dict.fromkeys(("false", "f", "no", "n"), "false"),
-}
+_BOOLEAN_WORDS = {word: str(truth).lower() for word, truth in TRUTHS.items() if word.isalpha()}
 _TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _WHOLE = re.compile(r"-?\d{1,15}", re.ASCII)
 _DECIMAL = re.compile(r"-?\d{1,9}\.\d{1,6}", re.ASCII)
@@ -207,7 +205,10 @@ class Reader:
         )
         if not (dialect.makes_booleans and has_points and is_whole) or cell.notation.unit:
             return value
-        problem = "has a fraction, so its loader may have misread a thousands mark. Load it as text"
+        problem = (
+            "has a fraction, so its loader may have misread a thousands mark. "
+            "Load it as text or, if fractions are real, make its type number in the rule file"
+        )
         stop = dialect.number_of_text.format(x=self._stop_for(problem))
         number = self._strict
         return _case([Arm(f"ABS({number}) < 1000 AND {number} <> FLOOR({number})", stop)], value)
@@ -217,9 +218,7 @@ class Reader:
         cell, dialect = self.cell, self.dialect
         cast = dialect.number_of_text if cell.is_numeric else getattr(dialect, self._kind)
         if cell.type == "boolean":
-            words = [
-                [word for word, truth in _TRUTHS.items() if truth == value] for value in ("false", "true")
-            ]
+            words = [[word for word, truth in TRUTHS.items() if truth == value] for value in (False, True)]
             arms = [
                 Arm(self._among(self._folded(()), own), truth)
                 for own, truth in zip(words, dialect.booleans, strict=True)
@@ -353,9 +352,6 @@ class Reader:
     def _among(self, text: str, texts: Sequence[str], word: str = "IN") -> str:
         items = (self.dialect.text_item.format(v=literal(each, self.dialect)) for each in texts)
         return f"{self.dialect.key.format(x=text)} {word} ({listing(items)})"
-
-
-_TRUTHS = {**_BOOLEAN_WORDS, "1": "true", "1.0": "true", "0": "false", "0.0": "false"}
 
 
 def _case(arms: Sequence[Arm], otherwise: str | None = None) -> str:

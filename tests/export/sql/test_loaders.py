@@ -147,7 +147,7 @@ def test_thousands_that_a_loader_took_for_fractions_stop_the_query(engine):
         ruleset.to_sql(engine.name, table="trips"),
         f"SELECT {ruleset.to_sql(engine.name)} FROM trips",
     ):
-        with pytest.raises(Exception, match="km has a fraction.*Load it as text: 2.5"):
+        with pytest.raises(Exception, match="km has a fraction.*Load it as text.*: 2.5"):
             engine.rows(sql)
 
 
