@@ -198,7 +198,10 @@ def _with_splits(
             raise OptionError(f"cv must list positions among the table's {len(frame):,} rows.") from None
         return chosen[origins]
 
-    return table, [(mask(learned), mask(scored)) for learned, scored in options.cv]
+    splits = [(mask(learned), mask(scored)) for learned, scored in options.cv]
+    if any((learned & scored).any() for learned, scored in splits):
+        raise OptionError("cv would score rows that it also learns from. Put each row on one side of a pair.")
+    return table, splits
 
 
 def _periods(table: Table, name: str) -> Periods:

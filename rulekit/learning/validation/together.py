@@ -9,21 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.data.screen import fewest_people, named_like_catalogue, named_like_id, names_someone
+from rulekit.learning.validation.copies import MIN_REPEATS, originals_of
 from rulekit.learning.validation.draws import MIXER, cell_bits, mixed, value_hashes
 from rulekit.model.columns import Vector
 from rulekit.notices import Notice
 from rulekit.options import Options
 
-MIN_REPEATS = 0.02  # a smaller share of repeated rows cannot move a score by much more than a point
 FILLER_SHARE = 0.1  # an identifier that this share of the rows have, such as 0 or "unknown", names nobody
 FILLER_TIMES = 5  # if it also has this many times the rows of the usual one
-MIN_GROUPS = 50  # from fewer values, or distinct rows, their content tells nothing
-
-LARGEST_COPY = 0.2  # of the rows; one that is commoner repeats by nature
-BY_NATURE = 0.1  # a row that chance would give this many twins may repeat by nature
-MIN_COPIES = 0.05  # of the rows, that repeat a row which does not
-OVERSAMPLED = 1.25  # times its distinct rows: a class of this many rows may have been copied
-COPY_AGREEMENT = 0.9  # copies have one class, while rows that are only alike often differ in it
+MIN_GROUPS = 50  # from fewer values, their content tells nothing
 
 LOOKED_AT = 16_384  # about how many rows are searched for an identifier that has no telling name
 MIN_ROWS_PER_VALUE = 1.3
@@ -64,7 +58,7 @@ def find_together(rows: Rows, options: Options) -> Together | None:
         return found
 
     features = sorted(rows.features, key=lambda vector: vector.column.name)
-    originals = _originals(features, rows)
+    originals = originals_of(features, rows.target, rows.sampled)
     suspects = aside + [vector for vector in features if vector.column.name not in spoken_for]
     if found := _hidden_identifier(suspects, features, rows, originals):
         return found
@@ -118,53 +112,6 @@ def _known_identifier(aside: Sequence[Vector], rows: Rows) -> Together | None:
             if len(counts) >= fewest_people(key.column.name) and repeats > most:
                 best, most = _by_identifier(key, filler), repeats
     return best
-
-
-def _originals(features: Sequence[Vector], rows: Rows) -> np.ndarray | None:
-    """One row of each set of equal rows, if those are copies. A few coarse columns repeat by nature."""
-    size = len(rows.target.values)
-    least = MIN_COPIES * rows.sampled * size
-    if size < MIN_GROUPS or not features:
-        return None
-    # Most tables show in their first columns that no rows are equal.
-    for width in (1, 4):
-        ordered = np.sort(mixed(map(cell_bits, features[:width])))
-        if np.count_nonzero(ordered[1:] == ordered[:-1]) <= least:
-            return None
-    cells = mixed(map(cell_bits, features))
-    _, originals, counts = np.unique(
-        mixed([cells, cell_bits(rows.target)]), return_index=True, return_counts=True
-    )
-    repeats = size - len(originals)
-    if repeats <= least or len(originals) < MIN_GROUPS or counts.max() > LARGEST_COPY * size:
-        return None
-    alike = size - len(np.unique(cells))
-    if repeats < COPY_AGREEMENT * alike:
-        return None
-    is_lone = _twins_by_nature([cell_bits(vector)[originals] for vector in features]) < BY_NATURE
-    # However coarse the columns, it is not nature that fills up the other classes and spares the most varied one.
-    classes = rows.target.values[originals]
-    distinct, totals = np.bincount(classes), np.bincount(classes, counts)
-    spared = distinct.argmax()
-    is_filled_up = (totals >= OVERSAMPLED * distinct) & (totals <= OVERSAMPLED * totals[spared])
-    copied = is_lone | (is_filled_up[classes] & (totals[spared] <= (1 + MIN_REPEATS) * distinct[spared]))
-    return originals if (counts - 1)[copied].sum() > least else None
-
-
-def _twins_by_nature(columns: list[np.ndarray]) -> np.ndarray:
-    """For each of some distinct rows, about how many equal rows chance would give it.
-
-    The rows that differ from it in just one column tell how crowded its place is, and that column's own values
-    tell how often one of them would have been equal there too.
-    """
-    hashes = [mixed([column], seed) for seed, column in enumerate(columns)]
-    whole, twins = np.sum(hashes, axis=0, dtype=np.uint64), np.zeros(len(columns[0]))
-    for own in hashes:
-        shares = np.unique(own, return_counts=True)[1] / len(own)
-        if (equal := float(shares @ shares)) < 1:
-            _, places, crowds = np.unique(whole - own, return_inverse=True, return_counts=True)
-            twins = np.maximum(twins, (crowds[places] - 1) * equal / (1 - equal))
-    return twins
 
 
 def _hidden_identifier(

@@ -160,3 +160,36 @@ def test_a_value_for_none_does_not_make_an_identifier():
     frame = pd.DataFrame({"days_since_call": np.where(called, rng.integers(1, 300, 5000), -1)})
     frame["calls"] = np.where(called, rng.integers(1, 9, 5000), 0)
     assert data_of(frame.assign(y=rng.random(5000) < np.where(called, 0.6, 0.05))).together is None
+
+
+def coarse(seed, rate=lambda frame: 0.15):
+    """Synthetic: so few and so coarse columns that most rows have a twin by nature."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"stage": rng.integers(0, 4, 3000), "site": rng.choice(list("abc"), 3000)})
+    frame["age"] = rng.gamma(3, 14, 3000).astype(int)
+    return frame.assign(y=rng.random(3000) < rate(frame))
+
+
+def test_an_oversampled_class_is_found_among_coarse_columns():
+    frame = coarse(0)
+    rare = frame[frame["y"]]
+    rules = rulekit.learn(pd.concat([frame, rare.sample(2000, replace=True, random_state=0)]), "y", cv=3)
+    assert "copies" in codes(rules) and rules.validation.auc < 0.55 and not rules.rules
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [
+        lambda frame: 0.15,
+        lambda frame: np.where(frame["age"].between(20, 32), 0.9, 0.01),
+        lambda frame: np.where(frame["age"] % 6 == 0, 0.9, 0.0),
+    ],
+    ids=["anywhere", "in a band", "at round numbers"],
+)
+def test_a_class_that_is_crowded_by_nature_is_not_taken_for_copies(rate):
+    assert data_of(coarse(1, rate)).together is None
+
+
+def test_given_folds_may_not_score_the_rows_that_they_learn_from():
+    with pytest.raises(rulekit.RulekitError, match="score rows that it also learns from"):
+        data_of(coarse(0), cv=[(np.arange(2000), np.arange(1999, 3000))])
