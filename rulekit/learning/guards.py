@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from rulekit.data.dates import looks_like_date
 from rulekit.data.screen import holds_lists, named_like_birth, named_like_moment, named_like_quantity
 from rulekit.learning.validation.periods import PERIOD_TEXT
 from rulekit.model.columns import Column, Vector
@@ -11,8 +12,9 @@ from rulekit.model.ruleset import RuleSet
 from rulekit.notices import Notice
 from rulekit.options import Options
 
-DAY = 86_400_000_000  # in microseconds
-GENERATION_DAYS = 8 * 365  # the middle half of people's birth dates spans more, and that of most records less
+YYYYMM, YYYYMMDD = 100, 10_000  # a year, in numbers that are written so
+YEAR = {"date": 365, "datetime": 365 * 86_400_000_000}  # in days, and in microseconds
+GENERATION_YEARS = 8  # the middle half of people's birth dates spans more, and that of most records less
 EPOCH_SECONDS = (8e8, 2.5e9)  # 1995 to 2049
 YEARS = (1900, 2100)
 
@@ -36,10 +38,10 @@ def _is_own_time(vector: Vector) -> bool:
     column = vector.column
     if column.categories is not None or named_like_birth(column.name) or not _is_time(vector):
         return False
-    if column.type not in ("date", "datetime") or named_like_moment(column.name):
+    if named_like_moment(column.name):
         return True
     low, high = np.quantile(_known(vector), [0.25, 0.75])
-    return (high - low) / (1 if column.type == "date" else DAY) < GENERATION_DAYS
+    return (high - low) / YEAR.get(column.type, YYYYMMDD) < GENERATION_YEARS
 
 
 def _known(vector: Vector) -> np.ndarray:
@@ -50,22 +52,33 @@ def _is_time(vector: Vector) -> bool:
     """Dates, and times that are written as text or as numbers: 2024-03, 202403, 20240305, seconds since 1970."""
     column = vector.column
     if column.type == "text":
-        return all(
-            PERIOD_TEXT.fullmatch(str(text)) and not str(text).isdecimal() for text in column.categories or ()
-        )
+        return all(map(_is_time_text, map(str, column.categories or ())))
     if column.categories is not None or not len(values := _known(vector)):
         return False
     if column.type in ("date", "datetime"):
         return True
-    if not named_like_moment(column.name):
-        return False
     low, high = values.min(), values.max()
+
+    def spans_years(unit: int) -> bool:
+        return YEARS[0] * unit <= low and high < YEARS[1] * unit
+
+    if not named_like_moment(column.name):
+        return spans_years(YYYYMMDD) and _are_days(values)
     if any(EPOCH_SECONDS[0] * unit <= low and high <= EPOCH_SECONDS[1] * unit for unit in (1, 1e3, 1e6, 1e9)):
         return True
-    units = (
-        (1,) if column.name.lower() == "year" else (100, 10_000)
-    )  # the year a house was built is no such time
-    return any(YEARS[0] * unit <= low and high < YEARS[1] * unit for unit in units)
+    if column.name.lower() == "year":  # and not the year that a house was built
+        return spans_years(1)
+    return spans_years(YYYYMM) or spans_years(YYYYMMDD)
+
+
+def _is_time_text(text: str) -> bool:
+    return not text.isdecimal() and (bool(PERIOD_TEXT.fullmatch(text)) or looks_like_date(text))
+
+
+def _are_days(numbers: np.ndarray) -> bool:
+    """Whether numbers of eight digits all end in a month and a day, as other numbers would not."""
+    months, days = numbers // 100 % 100, numbers % 100
+    return bool(np.ptp(months)) and bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
 def advice(rules: RuleSet, vectors: Mapping[str, Vector], options: Options) -> Iterator[Notice]:

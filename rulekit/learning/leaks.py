@@ -22,9 +22,7 @@ MAX_ERRORS_LEFT = 0.1  # of those made by always answering the commonest class
 
 # A partial leak marks some rows of one class, and almost no others.
 MARKED_SHARE = 0.25  # the least share of the class
-EXPECTED_OTHERS = (
-    20  # so many rows of other classes would be marked if the mark had nothing to do with the class
-)
+EXPECTED_OTHERS = 20  # rows of other classes that a mark unrelated to the class would be on
 STRAY_SHARE = 0.02  # of those, at most this share are
 
 
@@ -52,12 +50,17 @@ def leaks(tree: Nodes, rows: Encoded) -> Iterator[Notice]:
 
 
 def _marked_share(alone: Encoded) -> float | None:
-    """If only rows of one class have a value, or lack one, or differ from a filler: the share of it that do."""
+    """If a mark is on the rows of one class only: the share of that class that has it.
+
+    A mark is having a value, lacking one, differing from a filler, or a status such as "closed".
+    """
     codes, totals = alone.codes[0], np.bincount(alone.classes)
     missing, commonest = codes == MISSING, int(totals.argmax())
     # A filler, such as 0 or "none", is what nearly all rows of the commonest class have. So it is their median.
     usual = np.sort(codes[alone.classes == commonest])
     marks = [codes != usual[len(usual) // 2]] + ([missing, ~missing] if missing.any() else [])
+    if np.count_nonzero(totals) == 2 and alone.features[0].levels is None:
+        marks.append(_in_rare_statuses(codes, alone.classes == commonest))
     for mark in marks:
         counts = np.bincount(alone.classes[mark], minlength=len(totals))
         c = int(counts.argmax())
@@ -69,6 +72,13 @@ def _marked_share(alone: Encoded) -> float | None:
         if share >= MARKED_SHARE and is_clear and not is_variety:
             return round(float(share), 4)
     return None
+
+
+def _in_rare_statuses(codes: np.ndarray, is_common: np.ndarray) -> np.ndarray:
+    """The rows of those categories that many of the rare class have, and hardly any of the common one."""
+    _, categories = np.unique(codes, return_inverse=True)
+    common, rare = np.bincount(categories, is_common), np.bincount(categories, ~is_common)
+    return ((rare >= EXPECTED_OTHERS) & (common <= STRAY_SHARE * rare))[categories]
 
 
 def _accuracy_if_leak(alone: Encoded) -> float | None:

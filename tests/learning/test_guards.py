@@ -44,6 +44,15 @@ def test_no_rule_is_closed_on_both_sides_in_time(times, style):
     assert not rules.predict(frame).any()  # nor do two rules make the range between them
 
 
+def test_days_as_numbers_or_text_are_known_under_any_name():
+    frame = spike(lambda stamp: stamp.dt.strftime("%Y%m%d").astype(int)).rename(columns={"created": "k"})
+    assert not rulekit.learn(frame, "y").predict(frame).any()
+    amounts = frame.assign(k=frame["k"] + 50)
+    assert rulekit.learn(amounts, "y").predict(amounts).any()
+    texts = spike(lambda stamp: stamp.dt.strftime("%d/%m/%Y"))
+    assert noticed(rulekit.learn(texts, "y"), "ages") == ["created"]
+
+
 @list_styles
 def test_include_allows_a_range_in_time_which_is_said_to_age(style):
     rules = rulekit.learn(spike(lambda stamp: stamp), "y", style=style, include="created")
@@ -69,8 +78,9 @@ def test_a_pattern_in_birth_dates_is_found(name, years, style):
         lambda marked, n: np.where(marked, n + 1, 0),
         lambda marked, n: np.where(marked, np.array(["moved", "price"])[n % 2], "none"),
         lambda marked, n: np.where(marked, np.nan, n),
+        lambda marked, n: np.where(marked, "closed", np.array(["gold", "silver", "basic"])[n % 3]),
     ],
-    ids=["filled", "not zero", "a reason", "blank"],
+    ids=["filled", "not zero", "a reason", "blank", "a status"],
 )
 @pytest.mark.parametrize("rate", [0.05, 0.3])
 def test_a_column_that_marks_most_of_one_class_is_a_possible_leak(column, rate):
