@@ -41,6 +41,8 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
 
     `sample_weight` is the option `frequency`: as scikit-learn defines it, a weight of 2 is the row twice over.
     To steer the learning and leave the counts alone, name a column of X in `weights` instead.
+
+    With `above`, y holds numbers, and the classes are False and True.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -51,7 +53,8 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
         check_consistent_length(frame, labels)
         if pd.isna(labels).any():
             raise ValueError("Input y contains NaN. Leave out the rows that have no class.")
-        check_classification_targets(labels)
+        if self.above is None:
+            check_classification_targets(labels)
         target = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
         while target in frame:
             target += "_"
@@ -62,6 +65,10 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
             options["frequency"] = self._frequencies(sample_weight, len(frame))
             counted = np.flatnonzero(options["frequency"])
         self.rules_ = learn(frame, target, **options)
+        if self.above is not None:
+            self.classes_ = np.array(self.rules_.classes)
+            self._codes = np.arange(len(self.classes_))
+            return self
         self.classes_, firsts = np.unique(labels[counted], return_index=True)
         first_rows = counted[firsts]
         # Learning may order the classes another way, or take two spellings for one class.
@@ -79,6 +86,12 @@ class RuleClassifier(ClassifierMixin, _Parameters, BaseEstimator):
         shares = self.rules_.predict_proba(frame).to_numpy()
         first = self._places()[self._codes] == np.arange(len(self.classes_))
         return shares[:, self._codes] * first
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With `above`, y holds numbers as it did in `fit`, or else their classes."""
+        if self.above is not None and (numbers := column_or_1d(y)).dtype != bool:
+            y = numbers > self.above
+        return super().score(X, y, sample_weight)
 
     def _frequencies(self, sample_weight: Any, rows: int) -> np.ndarray:
         if self.frequency is not None:

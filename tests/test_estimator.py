@@ -97,3 +97,14 @@ def test_fractions_of_a_row_steer():
     assert model.predict(X[:1]) == ["yes"]
     with pytest.raises(ValueError, match="not both"):
         RuleClassifier(frequency="x").fit(X, y, sample_weight=np.ones(200))
+
+
+@pytest.mark.parametrize("kind", [float, int])
+def test_above_turns_numbers_into_two_classes(kind):
+    X = pd.DataFrame({"size": np.arange(200) % 50})
+    price = (X["size"] * 20.5).astype(kind)
+    model = RuleClassifier(above=500).fit(X, price)
+    assert model.classes_.tolist() == [False, True]
+    assert model.predict(X).tolist() == (price > 500).tolist()
+    assert (model.predict_proba(X)[:, 1] > 0.5).tolist() == (price > 500).tolist()
+    assert model.score(X, price) == model.score(X, price > 500) == 1
