@@ -163,7 +163,7 @@ class Options:
         given = [rules for rules in (self.keep, self.start) if rules is not None]
         tested = {column.name for rules in given for column in rules.used_columns}
         tested |= {name for option in TESTING for name in self.columns_in(option)}
-        tested -= {name for option in ("exclude", *CARRYING) for name in self.columns_in(option)}
+        tested -= {name for option in ("exclude", "weights", *CARRYING) for name in self.columns_in(option)}
         return replace(self, include=[*self.columns_in("include"), *sorted(tested.intersection(columns))])
 
     def check_target(self, target: Any) -> None:
@@ -171,6 +171,8 @@ class Options:
             is_own_amount = option == "amounts" and self.above is not None
             if str(target) in self.columns_in(option) and not is_own_amount:
                 raise OptionError(f"{str(target)!r} is the target, so {option} cannot name it.")
+        if self.above is not None and str(target) in self.columns_in("categorical"):
+            raise OptionError(f"above needs {str(target)!r} as numbers. Take it out of categorical.")
 
     def _check_values(self) -> None:
         for option in fields(self):
@@ -210,17 +212,14 @@ class Options:
             raise OptionError("cv lists the rows to score, and time would choose others. Give one of them.")
 
     def _check_columns(self) -> None:
-        for carrying, testing in product(CARRYING, (*TESTING, "include")):
-            if both := self._named_by_both(carrying, testing):
+        clashes = [*product(CARRYING, (*TESTING, "include")), *product(("exclude", "weights"), TESTING)]
+        for untested, testing in clashes:
+            if both := self._named_by_both(untested, testing):
                 raise OptionError(
-                    f"{both!r} is in {carrying}, so no rule can test it. Take it out of {testing}."
+                    f"{both!r} is in {untested}, so no rule can test it. Take it out of {testing}."
                 )
-        for testing in TESTING:
-            if both := self._named_by_both("exclude", testing):
-                raise OptionError(
-                    f"{both!r} is in exclude, so no rule can test it. Take it out of {testing}."
-                )
-        for first, second in (("group", "time"), ("weights", "frequency")):
+        with_frequency = product(("weights", "amounts", "group", "time"), ["frequency"])
+        for first, second in (("group", "time"), *with_frequency):
             if both := self._named_by_both(first, second):
                 raise OptionError(f"{first} and {second} both name {both!r}. Give it to one of them.")
 
@@ -273,7 +272,7 @@ _RANGES = {
     "max_depth": (lambda v: is_whole(v) and 0 <= v <= MAX_DEPTH, f"a whole number from 0 to {MAX_DEPTH}"),
     "cv": (
         lambda v: _are_splits(v) or (is_whole(v) and (v == 0 or 2 <= v <= 100)) or str(v) == "auto",
-        "auto, 0, or 2 to 100 folds",
+        "auto, 0, or 2 to 100 folds (in Python, also list(splitter.split(rows)))",
     ),
     "holdout": (lambda v: is_number(v) and 0 < v < 1, "a share between 0 and 1"),
     "seed": (lambda v: is_whole(v) and 0 <= v < 2**63, "a whole number, 0 or more"),

@@ -48,6 +48,8 @@ class EngineData(EngineRows):
         target = profile.sample[profile.target.name]
         sample = Rows(features, target, profile.aside, profile.notices, float(profile.rates.min()))
         together, relation = find_together(sample, options), profile.relation
+        if options.group is not None:
+            _check_filled(str(options.group), profile)
         if together is not None:
             relation = replace(relation, group=_group(together, profile))
             if together.untestable:
@@ -135,6 +137,14 @@ class EngineData(EngineRows):
             chosen = np.unique(groups[by_place(group_places(groups.astype(np.uint64), classes, rows, seed))])
             held = f"{group} IN ({', '.join(map(str, chosen.tolist())) or -1})"
         return relation.where(f"NOT ({held})"), relation.where(held)
+
+
+def _check_filled(group: str, profile: Profile) -> None:
+    missing = profile.aside[group].missing
+    if missing is not None and missing.all():  # in the sample, so the table itself is asked
+        named = profile.relation.sums([f"{profile.fields[group].alias} IS NOT NULL"])[1]
+        if not named.any():
+            raise OptionError(f"{group!r} has no values, so it cannot be the group. Choose another.")
 
 
 def _group(together: Together, profile: Profile) -> str:

@@ -76,9 +76,7 @@ class Profiler:
         self.carried = [name for name in (group, time) if name is not None]
         self.coded = {*_listed(options.categorical), *_listed(options.ordered)}
         self.wanted = {*self.coded, *_listed(options.include), *_listed(options.special)}
-        for name in (*self.amounts, self.frequency, *self.carried):
-            if name == self.target and (name not in self.amounts or options.above is None):
-                raise OptionError(f"{name!r} is the target, so no other option can name it.")
+        for name in (*self.amounts, self.frequency):
             if name in self.wanted - {self.target} and name not in self.carried:
                 raise OptionError(
                     f"{name!r} is an amount or a frequency, so rules never test it. Copy it to do both."
@@ -124,8 +122,8 @@ class Profiler:
         weight = roles.weigh(target, self.weights, self.frequency)
         roles.check_finite(amounts)
         self.relation = roles.relation
-        if self.frequency not in (None, self.weights, self.target):
-            del self.fields[str(self.frequency)]
+        if self.frequency is not None:
+            del self.fields[self.frequency]
         labels, rows, notices = self._classes()
         rates = sampling_rates(rows, self.bounds.sample_rows)
         items = [field.scalar() for field in self.fields.values()]

@@ -55,8 +55,7 @@ class Roles:
         if fraction:  # a fraction of a row is a whole row with less weight
             relation = relation.adding("part", f"{times} / CEIL({times})")
             weight = "part" if weight is None else f"({weight} * part)"
-        dropped = None if frequency == weights else self.fields[frequency].alias
-        columns = tuple(alias for alias in relation.columns if alias != dropped)
+        columns = tuple(alias for alias in relation.columns if alias != self.fields[frequency].alias)
         names, rows = ", ".join(columns), f"CAST(SUM(CEIL({times})) AS BIGINT)"
         sql = f"SELECT {names}, {rows} AS n FROM ({relation.sql}) r GROUP BY {names}"
         self.relation = replace(relation, sql=sql, columns=columns, counted=True)

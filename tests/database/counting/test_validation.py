@@ -85,3 +85,10 @@ def test_very_many_numbers_are_fetched_by_ranges(engine, monkeypatch):
     ours, _ = learn_both(engine, FRAME.assign(day=np.arange(1000) * 7), time="day", max_depth=1)
     sizes = [np.sum(group.counts) for group in ours.periods.groups]
     assert len(sizes) == 12 and sum(sizes) == 1000 and max(sizes) < 95
+
+
+@on("duckdb")
+def test_a_group_with_no_values_is_refused(engine):
+    engine.load("rows", FRAME.assign(site=np.nan))
+    with pytest.raises(rulekit.RulekitError, match="'site' has no values, so it cannot be the group"):
+        rulekit.learn(rulekit.SqlTable(engine.connection, "rows"), "y", group="site", cv=2)
