@@ -159,4 +159,9 @@ class _Batch:
 
 
 def unfit(name: str, rule: str, what: str) -> DataError:
-    return DataError(f"{name!r} must hold {rule}, in every row, but it has {what}. Correct those rows.")
+    fractions = (
+        " For fractions, name it in weights, and set frequency to ''." if rule == FREQUENCY_RULE else ""
+    )
+    return DataError(
+        f"{name!r} must hold {rule}, in every row, but it has {what}. Correct those rows.{fractions}"
+    )

@@ -28,6 +28,8 @@ from rulekit.model.ruleset import Rule, RuleSet
 if TYPE_CHECKING:
     import pandas as pd
 
+BEGUN_SHARE = 0.5  # of the rows of the period before
+
 
 @dataclass(frozen=True)
 class RuleCheck:
@@ -117,9 +119,18 @@ class Evaluation:
 
     @property
     def latest_period(self) -> "tuple[str, Evaluation] | None":
-        """The last of the groups, if they are several periods."""
+        """The last of the groups, if they are several periods.
+
+        One that has only just begun, and shows nothing, gives way to the one before: it must not hide a bad month.
+        """
         named = [pair for pair in self.groups.items() if pair[0] != NO_VALUE]
-        return named[-1] if self.periods and len(named) > 1 else None
+        if not self.periods or len(named) < 2:
+            return None
+        (_, previous), (_, last) = named[-2:]
+        has_just_begun = last.rows < BEGUN_SHARE * previous.rows
+        if has_just_begun and not last.alarms_beyond(self) and previous.alarms_beyond(self):
+            return named[-2]
+        return named[-1]
 
     @property
     def other_class_rows(self) -> int:

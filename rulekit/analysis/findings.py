@@ -43,9 +43,10 @@ if TYPE_CHECKING:
 
 # Worst first. A broken column comes before what it does to the rules, since it is the thing to mend.
 ORDER = (
-    *("blank_column", "no_rule_fires", "out_of_range", "more_gaps", "rule_stopped", "default_rate_rose"),
+    *("blank_column", "no_rule_fires", "out_of_range", "more_gaps", "new_class", "new_values"),
+    *("rule_stopped", "default_rate_rose"),
     *("precision_fell", "accuracy_fell", "auc_fell", "flagged_rose", "flagged_fell", "rule_misleads"),
-    *("rate_fell", "rate_rose", "volume_fell", "volume_rose", "new_class", "new_values", "column_drift"),
+    *("rate_fell", "rate_rose", "volume_fell", "volume_rose", "column_drift"),
     *("no_classes", "never_fires", "no_figures", "few_rows"),
 )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from math import inf, isnan
 
 import numpy as np
@@ -20,6 +20,8 @@ MAX_KEYS = 40_000  # dates that are written as text are told apart by day until 
 NO_VALUE = "(missing)"
 
 _TIME_OF_DAY = r"(?:T|,? +)\d\d?:\d\d.*$"
+_MONTH_FORMS = ("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y", "%b-%Y", "%B %Y")
+_DAY_NUMBER = re.compile(r"(19|20)\d{6}")  # 20240305
 _PERIOD = re.compile(r"\d{4}[-/ ]?(0[1-9]|1[0-2]|[QqHh][1-4]|[Ww]\d\d)|(19|20)\d\d")
 
 
@@ -64,7 +66,7 @@ class Groups:
     def _months(self, texts: Sequence[str]) -> list[str | None] | None:
         """The month of each text, if they are dates."""
         if not _are_dates(texts):
-            return None
+            return _named_months(texts)
         readings = []
         for order in [self._date_order] if self._date_order else ["dmy", "mdy"]:
             column = Column(self.name, "date", notation=Notation(date_order=order))  # type: ignore[arg-type]
@@ -83,6 +85,19 @@ class Groups:
                 "Give date_order (--date-order) as dmy or mdy."
             )
         return readings[0]
+
+
+def _named_months(texts: Sequence[str]) -> list[str | None] | None:
+    """The month of each text, if all are written in one way such as 3/2024, which does not sort as time does."""
+    known = [text for text in texts if fold(text) not in MARKERS]
+    for form in ["%Y%m%d"] if all(map(_DAY_NUMBER.fullmatch, known)) else _MONTH_FORMS:
+        try:
+            months = {text: datetime.strptime(text, form).isoformat()[:7] for text in known}
+        except ValueError:
+            continue
+        if months and all(month.startswith(("19", "20")) for month in months.values()):
+            return [months.get(text) for text in texts]
+    return None
 
 
 def _first_of_month(vector: Vector) -> Vector:

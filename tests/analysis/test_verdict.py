@@ -146,6 +146,8 @@ def test_new_categories_are_an_alarm_only_when_they_are_many(policy, loans):
     )
     assert [(f.code, f.severity) for f in few.findings] == [("new_values", "note")]
     assert codes(many) == ["new_values"] and "boat, in 20.0% (400 of 2,000)" in str(many)
+    recoded = codes(policy.evaluate(frame.assign(home=frame["home"].str[0])))
+    assert recoded[0] == "new_values" and "rule_stopped" in recoded  # the cause comes before its effects
 
 
 def test_a_change_of_unit_shows_where_most_rows_are_zero():
@@ -187,6 +189,30 @@ def test_the_latest_period_is_not_lost_among_the_others(cli, tmp_path, policy, l
     result = run(cli, tmp_path, policy, pd.concat([frame, late]), "--sensible", "--by", "day")
     assert result.status == 1 and "Failed: In 2025-05: home has gone blank" in result.err
     assert "only lately" in result.out.splitlines()[0]
+
+
+def test_a_month_that_has_just_begun_does_not_hide_a_bad_one(policy, loans):
+    bad = loans(400, 11).assign(day=pd.Timestamp("2025-05-02"), home=None)
+    begun = loans(20, 12).assign(day=pd.Timestamp("2025-06-01"))
+    result = policy.evaluate(pd.concat([loans(8000, 10), bad, begun]), by="day")
+    assert result.failures(sensible=True)[0].startswith("In 2025-05: home has gone blank")
+    mended = loans(400, 12).assign(day=pd.Timestamp("2025-06-20"))
+    assert not policy.evaluate(pd.concat([loans(8000, 10), bad, mended]), by="day").failures(sensible=True)
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        ["2024-9", "2024-10", "2025-1"],
+        ["09/2024", "10/2024", "01/2025"],
+        ["Sep 2024", "Oct 2024", "Jan 2025"],
+        [20240930, 20241001, 20250115],
+    ],
+    ids=lambda months: str(months[0]),
+)
+def test_months_are_periods_however_they_are_written(policy, loans, months):
+    result = policy.evaluate(loans(90, 12).assign(month=months * 30), by="month")
+    assert result.periods and list(result.groups) == ["2024-09", "2024-10", "2025-01"]
 
 
 def test_every_finding_has_words_and_plain_values(cli, tmp_path, policy, loans):

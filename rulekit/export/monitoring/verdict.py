@@ -114,7 +114,7 @@ def verdict_lines(evaluation: Evaluation) -> Iterator[str]:
     if not alarms and not lately:
         yield from _blind_spot(evaluation)
     if lately:
-        yield f"In the latest period, {printable(label)}, on its own:"
+        yield f"In {printable(label)} on its own:"
     for finding in lately[:PRINTED_FINDINGS]:
         yield from _wrapped(finding_text(latest, finding), "  - ")
 
