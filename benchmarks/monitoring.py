@@ -6,7 +6,7 @@ Rules are learned from each table, and batches are drawn from rows that learning
 synthetic, and the others are from ../shared/data. It exits with 1 if a mean over the tables misses its target.
 
 A ranked list can leave its default with a handful of positive rows, and no test can tell 6 from 12 in 19 batches
-of 20. So `doubled_default` is of the defaults that hold at least 30, and `doubled_few`, not judged, of the others.
+of 20. That counts as a miss all the same, and `best_possible` is the most that `doubled_default` could be.
 """
 
 import argparse
@@ -18,9 +18,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 import rulekit
-from rulekit.analysis.findings import ENOUGH_POSITIVES
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -98,10 +98,16 @@ class Months:
     def default_rate(self):
         return (self.later[self.rules.target.name][self.deciding == "default"] == self.rules.positive).mean()
 
-    @property
-    def default_positives(self):
-        """How many a batch holds before they double. With only a few, no test can see it."""
-        return self.default_rate * (self.deciding == "default").mean() * min(self.rows, len(self.later))
+    def best_possible(self):
+        """How often the best test would see the default's rate double, by Neyman and Pearson's lemma.
+
+        It knows the true rate, and spends every false alarm on this one fault.
+        """
+        rows = round((self.deciding == "default").mean() * min(self.rows, len(self.later)))
+        rate = self.default_rate
+        edge = binom.isf(MOST_FALSE_ALARMS, rows, rate)
+        at_edge = (MOST_FALSE_ALARMS - binom.sf(edge, rows, rate)) / binom.pmf(edge, rows, rate)
+        return binom.sf(edge, rows, 2 * rate) + at_edge * binom.pmf(edge, rows, 2 * rate)
 
 
 FAULTS = ["blank_column", "changed_unit", "stopped_rule", "doubled_default"]
@@ -114,18 +120,13 @@ def simulate(sizes, batches, seeds):
             rules = rulekit.learn(frame[:cut], target, cv=5, **options)
             for rows in sizes:
                 months = Months(rules, frame[cut:], rows, seed)
-                found = {
-                    "rows": rows,
-                    "rules": style,
-                    "table": name,
-                    "default_positives": months.default_positives,
-                }
+                found = {"rows": rows, "rules": style, "table": name}
                 for kind in ["unchanged", *FAULTS]:
                     drawn = (getattr(months, kind)() for _ in range(batches))
                     found[kind] = np.mean(
                         [bool(rules.evaluate(batch).failures(sensible=True)) for batch in drawn]
                     )
-                yield found
+                yield found | {"best_possible": months.best_possible()}
 
 
 def main(args=None):
@@ -135,20 +136,15 @@ def main(args=None):
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     args = parser.parse_args(args)
     found = pd.DataFrame(simulate(args.rows, args.batches, args.seeds))
-    enough = found["default_positives"] >= ENOUGH_POSITIVES
-    found["doubled_few"] = found["doubled_default"].mask(enough)
-    found["doubled_default"] = found["doubled_default"].where(enough)
-    means = found.groupby("rows")[["unchanged", *FAULTS, "doubled_few"]].mean()
+    means = found.drop(columns="table").groupby(["rows", "rules"]).mean()
     print("The share of batches that fail")
     print(
         found.groupby(["rows", "rules", "table"]).mean().round(3).to_string(),
         means.round(3).to_string(),
         sep="\n\n",
     )
-    missed = [f"unchanged at {rows:,} rows" for rows in means.index[means["unchanged"] > MOST_FALSE_ALARMS]]
-    missed += [
-        f"{kind} at {rows:,} rows" for kind in FAULTS for rows in means.index[means[kind] < FEWEST_CAUGHT]
-    ]
+    misses = (means[FAULTS] < FEWEST_CAUGHT).assign(unchanged=means["unchanged"] > MOST_FALSE_ALARMS).stack()
+    missed = [f"{kind} at {rows:,} rows, for {style} rules" for rows, style, kind in misses.index[misses]]
     print(*(f"Missed: {line}" for line in missed), sep="\n")
     return 1 if missed else 0
 
