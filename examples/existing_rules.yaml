@@ -1,6 +1,7 @@
 # Two knock-out rules that a lender already applies, written by hand.
 format: 2
 target: bad
+positive: "yes"
 rules:
   - id: K1
     name: Repeated arrears

@@ -132,7 +132,7 @@ class RatedLearner:
         for rule in self.kept:
             flags = rule.outcome == self.classes[self.positive]
             if (not flags) in directions(rule, self.controls, self.columns):
-                names = [c.column for c in rule.conditions if c.column in self.controls.orders]
+                names = dict.fromkeys(c.column for c in rule.conditions if c.column in self.controls.orders)
                 raise OptionError(
                     f"The kept rule {rule.id!r} goes against monotone in its test of {' or '.join(map(repr, names))}. "
                     "Change the rule, or leave the column out of monotone."
@@ -202,7 +202,7 @@ class RatedLearner:
             )
             return [hits / total if total and ok else None for hits, total, ok in own][len(self.kept) :]
 
-        return falling(ranked_list(self.problem, list(self.old)).rules, rates)
+        return falling(ranked_list(self.problem, list(self.old)), rates)
 
     # Policies
 

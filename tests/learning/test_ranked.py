@@ -214,6 +214,17 @@ def test_a_lookup_among_many_categories_is_found():
     assert rules.training.accuracy > 0.99
 
 
+@pytest.mark.parametrize("rows", [60, 600])
+def test_no_rule_or_condition_divides_rows_of_one_class(rows):
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(2), columns=["a", "b", "c"])
+        frame["y"] = frame["a"] + frame["b"] + rng.normal(0, 0.3, rows) > 1
+        rules = rulekit.learn(frame, "y", simplicity=0.5)
+        assert rules.rules and min(rules.gains) > 0
+        assert all(c.division.passed[1] for rule in rules.rules for c in rule.conditions)
+
+
 def test_a_category_of_one_or_two_rows_is_never_named():
     for seed in range(6):
         rng = np.random.default_rng(seed)

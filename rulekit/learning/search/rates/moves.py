@@ -60,7 +60,7 @@ class Search:
             listing = self._unions(frozenset(rules))
         else:
             listing = Listing.of(self.problem.sums, levels_of(self.pool, rules), len(rules) + 1)
-        return listing, tally(self.objective, listing)
+        return listing, float(tally(self.objective, listing))
 
     def _union(self, rules: frozenset[Tests]) -> Listing:
         level_of = np.full(len(self.pool.sample), REST, np.int32)
@@ -164,10 +164,12 @@ class Search:
         return round(offer.total + sum(map(self.price, others)), 6), rules
 
     def shortened(self) -> Iterator[tuple[float, list[Tests]]]:
-        """Each list with one test fewer, after its total."""
+        """Each list with one rule or one test fewer, after its total."""
         for rule in self.rules:
             others = [other for other in self.rules if other != rule]
-            for offer in self._placed(list(_stems(rule)), self.listing_of(others)[0]):
+            listing, loss = self.listing_of(others)
+            yield round(loss + sum(map(self.price, others)), 6), others
+            for offer in self._placed(list(_stems(rule)), listing):
                 yield self.totalled(offer, others)
 
     # Moves

@@ -68,6 +68,11 @@ class Pool:
         """A test with another threshold or wording."""
         return self._of_predicate(predicate, self.tests[number].cost, self.tests[number].axis)
 
+    def as_applied(self, number: int) -> int:
+        """The test as its rule will apply it. The search bins a row of a scored axis without its own class."""
+        predicate, _, _, axis = self.tests[number]
+        return self.changed(number, predicate) if axis is not None and axis.scored else number
+
     def _of_predicate(self, predicate: Predicate, cost: float, axis: Axis | None) -> int:
         key = (predicate.key, axis is None)
         if key not in self._known:
