@@ -200,9 +200,8 @@ def _read_number(cell: Cell, taken: set[str]) -> list[Element]:
     if cell.notation.unit == "%":  # dividing would round twice: 14.3 / 100 is not 0.143
         plain = _apply("concat", plain, "e-2")
     readable = _apply("matches", _apply("trim", _field(cell.column)), whole)
-    text = _apply(
-        "if", readable, plain, f"{cell.column} is not written as in learning"
-    )  # no number, so an error
+    # The message is no number, so the engine stops with it.
+    text = _apply("if", readable, plain, f"{cell.column} is not written as in learning")
     number = _derived(f"{cell.column} as a number", "double", _unless_missing(cell, text), taken)
     if not cell.missing_values:
         return [number]

@@ -167,9 +167,8 @@ class Table:
     target: Vector
     weights: np.ndarray | None = None  # float64, finite and not negative
     notices: tuple[Notice, ...] = ()
-    carried: Carried = field(
-        default_factory=Carried
-    )  # amounts, group, time, identifiers and excluded columns
+    # Amounts, group, time, identifiers and excluded columns.
+    carried: Carried = field(default_factory=Carried)
     amounts: tuple[str, ...] = ()  # the carried columns to sum per rule
     frequency: np.ndarray | None = None  # float64 and above zero: how many rows each row stands for
 

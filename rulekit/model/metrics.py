@@ -38,9 +38,8 @@ class Scores:
 
     confusion: Confusion
     baseline_hits: int  # rows that always answering the learning rows' commonest class gets right
-    rankings: tuple[Ranking, ...] = field(
-        default=(), kw_only=True
-    )  # one per fold; none without a positive class
+    # One per fold, and none without a positive class.
+    rankings: tuple[Ranking, ...] = field(default=(), kw_only=True)
 
     @property
     def totals(self) -> tuple[int, ...]:
@@ -113,9 +112,8 @@ class Validation(Scores):
     together: str | None = None  # the column whose rows stayed in one fold
     # Of the rows that the rules or a fold's rules flag, the share that both do.
     agreement: float | None = None
-    design_effect: float = (
-        1.0  # rows that belong together tell as much as this many times fewer independent ones
-    )
+    # Rows that belong together tell as much as this many times fewer independent ones.
+    design_effect: float = 1.0
 
     @property
     def interval(self) -> tuple[float, float]:

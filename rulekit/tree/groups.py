@@ -12,9 +12,8 @@ from rulekit.tree.nodes import BRANCH, CODE
 from rulekit.tree.scan import Contest, Sides, best_cut
 
 MAX_ORDERS = 12  # a long tail is ordered by so many classes at most, none of them lighter than the average
-MANY_CLASSES = (
-    128  # with more, parting one from the rest gains too little to notice, so they are halved first
-)
+# With more, parting one from the rest gains too little to notice, so they are halved first.
+MANY_CLASSES = 128
 TIED = 1e-12  # shares this close differ only by the order of their sums
 
 

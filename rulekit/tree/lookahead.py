@@ -24,9 +24,8 @@ LEAST_ERRORS = 5  # nor are those with fewer rows outside their commonest class
 LEAST_SIDE = 0.08  # of a node's rows, on each side of a coarse test
 MAX_TESTS = 600
 MAX_CLASSES = 3  # the commonest are each tried against the rest
-MARGIN = (
-    8.0  # in bits: beyond naming it, a pattern must gain this, which chance does once in some hundred tries
-)
+# In bits: beyond naming it, a pattern must gain this, which chance does once in some hundred tries.
+MARGIN = 8.0
 
 
 class Planned(NamedTuple):

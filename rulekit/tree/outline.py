@@ -71,9 +71,8 @@ class Shown:
         """Where a feature's thresholds lie in their gaps. Nothing is known of the values inside a bin."""
         if feature.binned:
             return "lower"
-        return (
-            "short" if self.options.threshold == "round" else str(self.options.threshold)
-        )  # the search rounds
+        # It is the search that rounds.
+        return "short" if self.options.threshold == "round" else str(self.options.threshold)
 
     def _tests(self, split: Any) -> tuple[Predicate, ...]:
         feature = self.features[split.feature]

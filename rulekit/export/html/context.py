@@ -24,9 +24,8 @@ class Detail(NamedTuple):
     tree_nodes: int = 240
     all_code: bool = True  # the YAML, and the comments of the SQL
     listed_values: int = 300  # of a condition, in its rule's way
-    working: bool = (
-        True  # the class counts in a way's arithmetic, and what each rule would be without a condition
-    )
+    # The class counts in a way's arithmetic, and what each rule would be without a condition.
+    working: bool = True
 
 
 @dataclass(frozen=True)
