@@ -25,6 +25,7 @@ from rulekit.tree.nodes import (
     Origin,
     offsets,
 )
+from rulekit.tree.replay import Replay
 from rulekit.tree.scores import COMMONEST, SCORE, Search, Treatment
 from rulekit.tree.search import Routes, Weights, score_lists
 from rulekit.tree.trace import trace_cuts
@@ -96,7 +97,7 @@ def grow(
     growth: Growth,
     guide: Nodes | None = None,
 ) -> Nodes:
-    """Grow a tree. With a `guide`, repeat its splits instead, and measure the raised ones on their new rows."""
+    """Grow a tree. With a `guide`, repeat it instead, and measure its raised splits on their new rows."""
     return _Grower(features, class_weights, growth, guide, root.whole).run(root)
 
 
@@ -135,6 +136,7 @@ class _Grower:
             traces=np.empty((0, TRACE_POINTS), TRACE),
         )
         self.parts = [root]
+        self.replay = None if guide is None else Replay(guide)
         self.planned: dict[int, Planned] = {}  # for the batch at hand, by split
         self.n_nodes, self.n_routes, self.n_traces = 1, 0, 0
 
@@ -149,14 +151,16 @@ class _Grower:
                 pending.pop()
             else:
                 pending.append(self._split(batch))
+        if self.replay is not None:
+            self._keep(*self.replay.rest(self.n_nodes))
         tree = Nodes(*map(_concatenate, zip(*self.parts, strict=True)))
         split_of = np.full(self.n_nodes, LEAF, np.int32)
         split_of[tree.splits["node"]] = np.arange(len(tree.splits))
         return tree._replace(split_of=split_of)
 
     def _may_split(self, weights: np.ndarray, guides: np.ndarray, depth: int) -> np.ndarray:
-        if self.guide is not None:
-            return guides != LEAF
+        if self.replay is not None:
+            return self.replay.repeats(guides)
         total = weights.sum(1)
         negligible = self.growth.negligible if depth else 0.0
         impure = total - weights.max(1) > negligible + SLACK
@@ -266,8 +270,10 @@ class _Grower:
         growing = self._may_split(below, guides, batch.depth + 1).nonzero()[0]
 
         first_node = self.n_nodes
+        if self.replay is not None:
+            self.replay.note(guides, first_node)
         self._keep(
-            batch,
+            batch.nodes,
             Nodes(self.parts[0].split_of, below, measured, splits.copy(), routes, absent, rivals, traces),
         )
         if self.lookahead is not None:
@@ -335,10 +341,10 @@ class _Grower:
             guides[kept] = self.guide.split_of[(old["first_child"] + branch)[kept]]
         return guides
 
-    def _keep(self, batch: _Batch, part: Nodes) -> None:
-        """Add a batch's splits and children to the tree, under their final numbers."""
+    def _keep(self, nodes: np.ndarray, part: Nodes) -> None:
+        """Add the splits of these nodes, and their children, to the tree under their final numbers."""
         splits = part.splits
-        splits["node"] = batch.nodes[splits["node"]]
+        splits["node"] = nodes[splits["node"]]
         splits["first_child"] += self.n_nodes
         splits["first_route"] += self.n_routes
         splits["trace_row"][splits["trace_row"] != NO_TRACE] += self.n_traces
