@@ -42,7 +42,8 @@ _CATALOGUE = re.compile(
 )
 _BIRTH = re.compile(r"birth|\b(dob|born|bday)\b|geburt|naissance|nacimiento|出生|生日")
 _MOMENT = re.compile(
-    r"\b(date|time|timestamp|datetime|ts|epoch|day|month|year|period|yyyymm|yyyymmdd|created|at)\b|日期|时间|月份"
+    r"\b(date|time|timestamp|datetime|ts|epoch|day|week|month|quarter|year|period|yyyymm|yyyymmdd|created|at)\b"
+    r"|日期|时间|月份"
 )
 _QUANTITY = re.compile(
     r"\b(age|year|month|week|day|hour|minute|second|time|tenure|duration|income|salary|amount|price|cost"

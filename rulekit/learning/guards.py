@@ -1,13 +1,15 @@
 """Safe defaults and advice for columns that mislead a learner: times, lists in cells, and counts as targets."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 
-from rulekit.data.dates import looks_like_date
+from rulekit.data.dates import looks_like_date, split_date
 from rulekit.data.screen import holds_lists, named_like_birth, named_like_moment, named_like_quantity
-from rulekit.learning.validation.periods import PERIOD_TEXT
-from rulekit.model.columns import Column, Vector
+from rulekit.model.columns import Column, Vector, format_value
+from rulekit.model.notation import MARKERS, fold
 from rulekit.model.ruleset import RuleSet
 from rulekit.notices import Notice
 from rulekit.options import Options
@@ -17,6 +19,24 @@ YEAR = {"date": 365, "datetime": 365 * 86_400_000_000}  # in days, and in micros
 GENERATION_YEARS = 8  # the middle half of people's birth dates spans more, and that of most records less
 EPOCH_SECONDS = (8e8, 2.5e9)  # 1995 to 2049
 YEARS = (1900, 2100)
+MAX_DIGITS = 19  # a code this long may not fit a 64-bit number
+
+_YEAR = r"(?:fy ?)?(?P<year>(?:19|20)\d\d)"
+_MONTH_NAME = (
+    r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    r"|nov(ember)?|dec(ember)?"
+)
+_NAMED_PART = rf"{_MONTH_NAME}|q[1-4]|h[12]|(w|wk|cw|kw|week) ?[0-5]?\d|[mp][01]?\d"
+_PERIOD_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}[-/ ._]?({_NAMED_PART})",  # 2023-W32, 2023Q3
+        rf"{_YEAR}[-/ ._年][0-5]?\d月?",  # 2023-08, of a month or a week
+        rf"({_NAMED_PART})[-/ ._,]*{_YEAR}",  # Aug 2023, Q3 2023
+        rf"(0?[1-9]|1[0-2])[-/.]{_YEAR}",  # 08/2023
+        rf"({_MONTH_NAME}|q[1-4])[- ']+(?P<year>\d\d)",  # Aug-23
+    )
+]
 
 FEW_NUMBERS = 5  # up to here, whole numbers are taken for grades or labels
 MANY_NUMBERS = 20  # and from here for a count, whatever their name and their rows
@@ -28,20 +48,43 @@ def own_times(vectors: Mapping[str, Vector], options: Options) -> frozenset[str]
 
     A birth date is not one of them, since new rows have the same birth dates as old ones.
     """
-    included = options.columns_in("include")
-    return frozenset(
-        name for name, vector in vectors.items() if name not in included and _is_own_time(vector)
-    )
+    wanted = set(options.columns_in("include"))
+    if (first := vectors.get(str(options.first_split))) is not None and _is_unordered(first.column):
+        wanted.add(first.column.name)  # every rule must name some of its values
+    return frozenset(name for name, vector in vectors.items() if name not in wanted and _is_own_time(vector))
+
+
+def _is_unordered(column: Column) -> bool:
+    return column.categories is not None and not column.ordered
 
 
 def _is_own_time(vector: Vector) -> bool:
     column = vector.column
-    if column.categories is not None or named_like_birth(column.name) or not _is_time(vector):
+    if named_like_birth(column.name) or not _is_time(vector):
         return False
     if named_like_moment(column.name):
         return True
-    low, high = np.quantile(_known(vector), [0.25, 0.75])
-    return (high - low) / YEAR.get(column.type, YYYYMMDD) < GENERATION_YEARS
+    low, high = np.quantile(_in_years(vector), [0.25, 0.75])
+    return high - low < GENERATION_YEARS
+
+
+def _in_years(vector: Vector) -> np.ndarray:
+    column, values = vector.column, _known(vector)
+    if column.categories is None:
+        return values / YEAR.get(column.type, YYYYMMDD)
+    years = np.array([_year_of(format_value(value)) for value in column.categories], float)[values]
+    return years[~np.isnan(years)] if not np.isnan(years).all() else np.zeros(1)
+
+
+def _year_of(text: str) -> int | None:
+    """The year of a date or a period that is written as text; None for any other text."""
+    if text.isdecimal():
+        return int(text[:4])
+    for form in _PERIOD_FORMS:
+        if match := form.fullmatch(text.strip()):
+            return int(match["year"])
+    parts = split_date(text)
+    return int(parts["year"]) if parts and looks_like_date(text) else None
 
 
 def _known(vector: Vector) -> np.ndarray:
@@ -50,11 +93,17 @@ def _known(vector: Vector) -> np.ndarray:
 
 def _is_time(vector: Vector) -> bool:
     """Dates, and times that are written as text or as numbers: 2024-03, 202403, 20240305, seconds since 1970."""
-    column = vector.column
-    if column.type == "text":
-        return all(map(_is_time_text, map(str, column.categories or ())))
-    if column.categories is not None or not len(values := _known(vector)):
+    column, values = vector.column, _known(vector)
+    if column.type == "boolean" or not len(values):
         return False
+    if column.categories is not None and column.type not in ("date", "datetime"):
+        texts = (text for text in map(format_value, column.categories) if fold(text) not in MARKERS)
+        if not (first := next(texts, "")).isdecimal():
+            return all(not text.isdecimal() and _year_of(text) is not None for text in chain([first], texts))
+        codes = [first, *texts]
+        if not all(code.isdecimal() and len(code) < MAX_DIGITS for code in codes):
+            return False
+        values = np.array([int(code) for code in codes])
     if column.type in ("date", "datetime"):
         return True
     low, high = values.min(), values.max()
@@ -69,10 +118,6 @@ def _is_time(vector: Vector) -> bool:
     if column.name.lower() == "year":  # and not the year that a house was built
         return spans_years(1)
     return spans_years(YYYYMM) or spans_years(YYYYMMDD)
-
-
-def _is_time_text(text: str) -> bool:
-    return not text.isdecimal() and (bool(PERIOD_TEXT.fullmatch(text)) or looks_like_date(text))
 
 
 def _are_days(numbers: np.ndarray) -> bool:
@@ -91,6 +136,13 @@ def advice(rules: RuleSet, vectors: Mapping[str, Vector], options: Options) -> I
     for column in rules.used_columns:
         if _tests_values(rules, column) and _is_time(vectors[column.name]):
             yield Notice("ages", column.name)
+
+
+def unnamed_periods(rules: RuleSet, one_sided: frozenset[str]) -> Iterator[Notice]:
+    """The times that are held as categories. With no order they have no open side, so a list names none of them."""
+    for column in () if rules.exclusive else rules.columns:
+        if column.name in one_sided and _is_unordered(column) and not _tests_values(rules, column):
+            yield Notice("periods", column.name)
 
 
 def _tests_values(rules: RuleSet, column: Column) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.analysis.evaluate import Evaluation
-from rulekit.learning.guards import advice, own_times
+from rulekit.learning.guards import advice, own_times, unnamed_periods
 from rulekit.learning.induce import Progress, induce
 from rulekit.learning.privacy import without_rare_values
 from rulekit.learning.search.sampling import class_design_effect
@@ -47,7 +47,11 @@ def learn_from(data: Data, options: Options, progress: Progress, evaluate: Evalu
     elif plan is not None:
         rules = _validated(rules, source, data, plan, options, progress)
 
-    notices = [*rules.notices, *advice(rules, source.vectors, options)]
+    notices = [
+        *rules.notices,
+        *advice(rules, source.vectors, options),
+        *unnamed_periods(rules, source.one_sided),
+    ]
     if data.together and data.together.notice:
         notices.append(data.together.notice)
     is_divided_here = rules.validation and options.test is None and not isinstance(options.cv, list)

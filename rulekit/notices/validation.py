@@ -17,6 +17,8 @@ KEPT = {
     "of other groups to score. Leave out group or time.",
     "ages": "Rules test the time in {column!r}, so they age: as time passes, other rows will meet them. "
     "Replace it by a span, such as days since, or learn again regularly.",
+    "periods": "No rule names the periods in {column!r}, since new rows will have later ones. Name it in time to "
+    "validate on the latest, convert it to dates to allow rules such as 'after March', or name it in include.",
     "lists": "Left out {column!r}: its cells are lists of items. Give each item a yes/no column of its own, "
     "as pandas' str.get_dummies does.",
     "lists_as_categories": "The cells of {column!r} are lists of items, and each combination is learned as one "

@@ -50,7 +50,65 @@ def test_days_as_numbers_or_text_are_known_under_any_name():
     amounts = frame.assign(k=frame["k"] + 50)
     assert rulekit.learn(amounts, "y").predict(amounts).any()
     texts = spike(lambda stamp: stamp.dt.strftime("%d/%m/%Y"))
-    assert noticed(rulekit.learn(texts, "y"), "ages") == ["created"]
+    assert noticed(rulekit.learn(texts, "y"), "periods") == ["created"]
+    assert noticed(rulekit.learn(texts, "y", include="created"), "ages") == ["created"]
+
+
+def periods(form):
+    """Synthetic: 24 periods, in one of which the class is common. So it is where x is high."""
+    rng = np.random.default_rng(0)
+    at, x = rng.integers(0, 24, ROWS), rng.random(ROWS)
+    y = rng.random(ROWS) < np.where((at == 7) | (x > 0.9), 0.9, 0.05)
+    return pd.DataFrame({"k": np.array([form(n) for n in range(24)])[at], "x": x, "y": y})
+
+
+def month(n):
+    return pd.Period("2023-01") + n
+
+
+@list_styles
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda n: f"2023-W{n + 25}",
+        lambda n: f"{2020 + n // 4}Q{n % 4 + 1}",
+        lambda n: month(n).strftime("%b %Y"),
+        lambda n: month(n).strftime("%b-%y"),
+        lambda n: str(month(n)),
+    ],
+    ids=["week", "quarter", "month's name", "short year", "month"],
+)
+def test_no_rule_names_periods_that_are_text(form, style):
+    rules = rulekit.learn(periods(form), "y", style=style)
+    assert [column.name for column in rules.used_columns] == ["x"]
+    assert noticed(rules, "periods") == ["k"]
+    assert not rulekit.learn(periods(form).drop(columns="x"), "y", style=style).rules
+
+
+@list_styles
+def test_periods_as_codes_are_not_named_unless_asked_for(style):
+    frame = periods(lambda n: 202325 + n).rename(columns={"k": "week"})
+
+    def tests_week(**options):
+        rules = rulekit.learn(frame, "y", style=style, categorical="week", **options)
+        return "week" in [column.name for column in rules.used_columns]
+
+    assert not tests_week() and tests_week(include="week") and tests_week(first_split="week")
+
+
+@pytest.mark.parametrize(
+    "form", [lambda n: f"{4100 + n}-07", lambda n: f"{1940 + 3 * n}-05"], ids=["part numbers", "decades"]
+)
+def test_other_codes_are_still_named(form):
+    assert "k" in [column.name for column in rulekit.learn(periods(form), "y").used_columns]
+
+
+def test_a_missing_period_may_be_tested():
+    frame = periods(lambda n: str(month(n)))
+    rules = rulekit.learn(frame.assign(k=frame["k"].where(frame["k"] != "2023-08")), "y")
+    assert {test.op for rule in rules.rules for test in rule.conditions if test.column == "k"} == {
+        "is missing"
+    }
 
 
 @list_styles

@@ -111,7 +111,10 @@ def _allowed(splits: np.ndarray, numbers: np.ndarray, data: Encoded, terms: Pool
     """Which of these splits, best founded first, may give tests: on a one-sided column, the cuts at one place."""
     allowed = np.ones(len(splits), bool)
     for f, feature in enumerate(data.features):
-        if feature.column.name in terms.one_sided:
+        if feature.column.name in terms.one_sided and not (feature.is_ordered or feature.of_special):
+            # Any list of periods is closed on both sides.
+            allowed &= (splits["feature"] != f) | (splits["kind"] == Kind.PRESENCE)
+        elif feature.column.name in terms.one_sided:
             cuts = (splits["feature"] == f) & (splits["kind"] == Kind.CUT)
             is_root = cuts & (numbers == 0) & terms.root_required
             chosen = (is_root if is_root.any() else cuts).argmax()

@@ -48,7 +48,7 @@ class Axis:
     codes: np.ndarray | None = None  # of a number: the greatest code in each ordinary bin
     bin_of: np.ndarray | None = None  # of categories: the bin of each
     stepped: bool = False  # its edges are the only thresholds allowed
-    scored: bool = False  # it has too many categories for a bin each, so they are binned by their rate
+    scored: bool = False  # its categories share bins, by their rate if they are too many for a bin each
 
     @cached_property
     def has_missing(self) -> bool:
@@ -133,6 +133,8 @@ def axis_of(sample: Sample, tree: Nodes, number: int, splits: np.ndarray, order:
     if feature.levels is not None:
         own = tree.splits[splits]
         return _numbers(sample, number, own["cut"][own["kind"] == Kind.CUT][:TREE_CUTS], order, step)
+    if feature.column.name in sample.source.one_sided and not (feature.is_ordered or feature.of_special):
+        return _presence(sample, number)  # any list of periods is closed on both sides
     if feature.n_values > MANY_CATEGORIES and not feature.is_ordered:
         return _scored(sample, number)
     size, bin_of = feature.n_values + 2, np.arange(feature.n_values)
@@ -145,6 +147,14 @@ def axis_of(sample: Sample, tree: Nodes, number: int, splits: np.ndarray, order:
     if order == Order.NONE and feature.n_values > 2 and not feature.of_special and not sample.is_small:
         bin_of[_rare(sample, codes, feature.n_values)] = size + SPECIAL_BIN
     return Axis(number, feature, order, np.append(bin_of, size + MISSING_BIN)[codes], size, bin_of=bin_of)
+
+
+def _presence(sample: Sample, number: int) -> Axis:
+    """All categories in one bin, so that a test can only ask whether there is a value."""
+    feature, size = sample.source.rows.features[number], 3
+    bins = np.where(sample.codes(number) == MISSING, size + MISSING_BIN, 0)
+    bin_of = np.zeros(feature.n_values, np.intp)
+    return Axis(number, feature, Order.BOTH, bins, size, bin_of=bin_of, scored=True)
 
 
 def _rare(sample: Sample, codes: np.ndarray, n_values: int) -> np.ndarray:
