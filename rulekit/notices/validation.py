@@ -11,6 +11,12 @@ KEPT = {
     "copies": "About {share:.0%} of the rows are exact copies of others. Copies are kept together in validation, "
     "and do not count as independent evidence. If they were made to balance the classes, learn from the original "
     "rows instead.",
+    "near_copies": "About {share:.0%} of the rows are copies of others in all but {column!r}. They are kept "
+    "together in validation, and do not count as independent evidence. If they were made to balance the classes, "
+    "learn from the original rows instead.",
+    "repeated_pair": "Rows with the same {column!r} and {other!r} seem to be one person or thing. They are kept "
+    "together in validation, and do not count as independent evidence. If that is wrong, name the right column in "
+    "group, or name these in include.",
     "latest": "Validation scored the rows whose {column!r} is {first} or later, "
     "with rules learned from earlier rows.",
     "not_validated": "The rules were not validated: no fold had both earlier rows to learn from and later rows "

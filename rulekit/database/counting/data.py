@@ -51,7 +51,7 @@ class EngineData(EngineRows):
         if options.group is not None:
             _check_filled(str(options.group), profile)
         if together is not None:
-            relation = replace(relation, group=_group(together, profile))
+            relation = _in_groups(together, profile)
             if together.untestable:
                 slots = tuple(slots for slots in profile.slots if slots.column.name != together.column)
                 profile = replace(profile, slots=slots)
@@ -147,10 +147,20 @@ def _check_filled(group: str, profile: Profile) -> None:
             raise OptionError(f"{group!r} has no values, so it cannot be the group. Choose another.")
 
 
-def _group(together: Together, profile: Profile) -> str:
+def _in_groups(together: Together, profile: Profile) -> Relation:
+    relation, target = profile.relation, profile.target.name
+    names = together.alike or (*(slots.column.name for slots in profile.slots), target)
+    alike = ["y" if name == target else profile.fields[name].alias for name in names]
+    group = _group(together, profile, relation.hash_of(alike))
+    if not together.gathers:
+        return replace(relation, group=group)
+    drawn = f"PARTITION BY {', '.join(alike)} ORDER BY {relation.hash_of([group, *alike])}, {group}"
+    return replace(relation.adding("home", f"FIRST_VALUE({group}) OVER ({drawn})"), group="home")
+
+
+def _group(together: Together, profile: Profile, copies: str) -> str:
     """The SQL of a hash that the rows of a group share. A row that names nobody goes with its copies."""
     relation = profile.relation
-    copies = relation.hash_of([*(profile.fields[slots.column.name].alias for slots in profile.slots), "y"])
     if together.column is None:
         return copies
     field = profile.fields[together.column]

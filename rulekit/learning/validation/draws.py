@@ -44,6 +44,19 @@ def mixed(columns: Iterable[np.ndarray], seed: int = 0) -> np.ndarray:
     return hashes
 
 
+def some_values(bits: np.ndarray, about: int) -> np.ndarray:
+    """The positions of about so many rows: all those of some of the values, so that repeats stay as common."""
+    if len(bits) <= about:
+        return np.arange(len(bits))
+    return np.flatnonzero(bits * MIXER < np.uint64(2**64 * about // len(bits)))
+
+
+def count_distinct(values: np.ndarray) -> int:
+    """Several times quicker than `np.unique`."""
+    ordered = np.sort(values)
+    return min(len(ordered), 1) + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+
+
 def row_places(classes: np.ndarray, hashes: np.ndarray, seed: int) -> np.ndarray:
     """Each row's place in a shuffle, class after class. So every k-th place is a stratified sample."""
     return _places(classes, np.zeros(1, np.uint64), hashes, seed)

@@ -48,6 +48,16 @@ def test_the_same_rows_belong_together(engine, frame, options):
     assert ours.validation.balanced_accuracy < 0.6 < ours.training.balanced_accuracy
 
 
+@on("duckdb")
+@pytest.mark.parametrize(("values", "options"), [(10**6, {}), (30, {"group": "k"})], ids=["near", "spread"])
+def test_copies_that_differ_in_a_column_stay_together(engine, values, options):
+    frame = oversampled(0)
+    frame["k"] = np.random.default_rng(0).integers(0, values, len(frame))
+    ours, theirs = learn_both(engine, frame, **MEMORISING, **options)
+    assert ours.notices == theirs.notices and ours.validation.rows == len(frame)
+    assert ours.validation.balanced_accuracy < 0.6 < ours.training.balanced_accuracy
+
+
 @on("duckdb", "postgres")
 @pytest.mark.parametrize("listed", [data.LISTED_GROUPS, 10], ids=["few groups", "many groups"])
 def test_a_holdout_keeps_customers_whole(engine, listed, monkeypatch):

@@ -193,3 +193,62 @@ def test_a_class_that_is_crowded_by_nature_is_not_taken_for_copies(rate):
 def test_given_folds_may_not_score_the_rows_that_they_learn_from():
     with pytest.raises(rulekit.RulekitError, match="score rows that it also learns from"):
         data_of(coarse(0), cv=[(np.arange(2000), np.arange(1999, 3000))])
+
+
+def near_copies(seed):
+    frame = oversampled(seed)
+    return frame.assign(load=np.random.default_rng(seed).random(len(frame)))
+
+
+def spread_copies(seed):
+    frame = oversampled(seed)
+    return frame.assign(site=np.random.default_rng(seed).integers(0, 30, len(frame)))
+
+
+def forty_people(seed):
+    return customers(seed, people=40, months=30, key="wer")
+
+
+def age_and_height(seed, people=300):
+    """Synthetic: six visits of each person, who has a random class and no identifier."""
+    rng = np.random.default_rng(seed)
+    own = {"age": rng.integers(20, 65, people), "height": rng.integers(155, 195, people)}
+    frame = pd.DataFrame(own | {"y": rng.choice(["no", "yes"], people)}).loc[np.repeat(range(people), 6)]
+    return frame.assign(pulse=rng.normal(size=len(frame)), wait=rng.random(len(frame))).reset_index(drop=True)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "code"),
+    [
+        (near_copies, {}, "near_copies"),
+        (spread_copies, {"group": "site"}, "copies"),
+        (forty_people, {}, "repeated_identifier"),
+        (age_and_height, {}, "repeated_pair"),
+    ],
+)
+def test_less_plain_repeats_validate_at_chance(table, options, code):
+    learned = [rulekit.learn(table(seed), "y", **options, **MEMORISING) for seed in range(3)]
+    assert all(code in codes(rules) for rules in learned)
+    assert np.mean([rules.validation.balanced_accuracy for rules in learned]) < 0.55
+
+
+def test_copies_within_a_given_group_need_no_notice():
+    frame = customers(0).drop(columns="month")
+    assert data_of(frame, group="customer_id").together.notice is None
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        lambda age, height, rng: age + height > 217,
+        lambda age, height, rng: (age > 40) ^ (height > 175),
+        lambda age, height, rng: rng.random((65, 195))[age, height] < 0.5,
+        lambda age, height, rng: rng.random(65)[age] < 0.5,
+    ],
+    ids=["slope", "xor", "look-up table", "one column"],
+)
+def test_a_real_pattern_in_two_columns_is_not_taken_for_people(label):
+    rng = np.random.default_rng(0)
+    age, height = rng.integers(20, 65, 6000), rng.integers(155, 195, 6000)
+    frame = pd.DataFrame({"age": age, "height": height, "a": rng.random(6000), "b": rng.random(6000)})
+    assert data_of(frame.assign(y=label(age, height, rng))).together is None
