@@ -10,6 +10,8 @@ PASSING = {
     "The rules test it, so these results may be wrong. Check where the column comes from.",
     "out_of_range": "{column!r} is {side} {edge} in {share:.0%} of the rows with a value, against {learned:.0%} "
     "in learning. The rules test it, so these results may be wrong. {advice}",
+    "pile": "{column!r} is {value} in {share:.0%} of the rows with a value, far outside its range in learning. "
+    "The rules test it as a number, so these results may be wrong. If it is a code for missing, empty those cells.",
     "formulas": "Put an apostrophe before cells that a spreadsheet would run as formulas: {cells:,}. "
     "--verbatim writes them as they are.",
 }
