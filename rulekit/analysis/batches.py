@@ -23,9 +23,6 @@ from rulekit.model.distribution import bins_of
 from rulekit.model.ruleset import RuleSet
 from rulekit.model.scoring import decide
 
-WEIGHT_RULE = "a number, 0 or more"
-FREQUENCY_RULE = "a whole number, 0 or more"
-
 
 def evaluate_frame(ruleset: RuleSet, data: Any, request: Request) -> Evaluation:
     frame = as_frame(data).copy(deep=False)
@@ -104,7 +101,8 @@ class _Batch:
         }
         labels = self.vectors.get(target.name)
         self.classes = np.full(self.rows, -1) if labels is None else labels.values.astype(np.intp)
-        self.times = self._multiples(self.request.frequency, FREQUENCY_RULE)
+        self.frequency = self._multiples(self.request.frequency)
+        self.times = None if self.frequency is None else np.ceil(self.frequency)
 
     def _cells(self, name: str | None) -> Any:
         return None if name is None else self._present.get(self.request.name_in_data(name))
@@ -114,17 +112,23 @@ class _Batch:
         _, values, missing = conform_series(number_column(self.ruleset, name), self._cells(name))
         return values.astype(np.float64) if missing is None else np.where(missing, np.nan, values)
 
-    def _multiples(self, name: str | None, rule: str) -> np.ndarray | None:
+    def _multiples(self, name: str | None) -> np.ndarray | None:
         if name is None:
             return None
         values = self._numbers(name)
         fit = np.isfinite(values) & (values >= 0)
-        if rule == FREQUENCY_RULE:
-            fit &= np.floor(values) == values
         if not fit.all():
             value = values[~fit][0]
-            raise unfit(name, rule, "an empty cell" if np.isnan(value) else f"{value:g}")
+            raise unfit(name, "an empty cell" if np.isnan(value) else f"{value:g}")
         return values
+
+    def _weights(self) -> np.ndarray | None:
+        """As in learning, a fraction of a row is a whole row with less weight."""
+        weights = self._multiples(self.request.weights)
+        if self.frequency is None or self.times is None:
+            return weights
+        parts = self.frequency / np.maximum(self.times, 1)
+        return parts if weights is None else weights * parts
 
     def add(self) -> None:
         tally, times = self.tally, self.times
@@ -135,7 +139,7 @@ class _Batch:
             tally.add_cells(name, keys, positions, self.classes, values if times is None else values * times)
 
         tally.add_cells(ROWS, keys, positions, self.classes, times)
-        if (weights := self._multiples(self.request.weights, WEIGHT_RULE)) is not None:
+        if (weights := self._weights()) is not None:
             add_cells(WEIGHTS, weights)
             add_cells(SQUARED_WEIGHTS, weights * weights)
         for name in self.request.amounts or ():
@@ -158,10 +162,7 @@ class _Batch:
         return count_rules(self.ruleset.rules, Labelled(vectors, target, frequency=times))
 
 
-def unfit(name: str, rule: str, what: str) -> DataError:
-    fractions = (
-        " For fractions, name it in weights, and set frequency to ''." if rule == FREQUENCY_RULE else ""
-    )
+def unfit(name: str, what: str) -> DataError:
     return DataError(
-        f"{name!r} must hold {rule}, in every row, but it has {what}. Correct those rows.{fractions}"
+        f"{name!r} must hold a number, 0 or more, in every row, but it has {what}. Correct those rows."
     )

@@ -143,7 +143,7 @@ class Evaluation:
         Where only one side has weights, they may stand for rows that sampling left out, or for money that the
         other side knows nothing of. So the sides are compared both with the weights and without.
         """
-        weighted = [learned_with_weights(self.ruleset), self.request.weights is not None]
+        weighted = [learned_with_weights(self.ruleset), self.summary is not self.unweighted]
         worth = self.summary.total_rows / self.rows if all(weighted) else 1.0
         pairs = [(expected(self.ruleset, True, worth), self.summary)]
         if sum(weighted) == 1:
@@ -197,6 +197,7 @@ class Evaluation:
 
 
 def evaluation_of(tally: Tally, count_conditions: Callable[[], RuleCounts] | None = None) -> Evaluation:
+    tally.settle_weights()
     ruleset, sums = tally.ruleset, tally.of()
     if ROWS not in sums or not sums[ROWS].any():
         raise DataError("The data has no rows to check the rules on.")

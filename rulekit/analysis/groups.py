@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from math import inf, isnan
 
 import numpy as np
 import pandas as pd
 
 from rulekit.data.conform import conform_series
-from rulekit.data.dates import looks_like_date
-from rulekit.data.encode import as_categories, encode_series, has_zone
+from rulekit.data.dates import looks_like_date, read_iso
+from rulekit.data.encode import as_categories, encode_series
 from rulekit.errors import DataError
 from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.model.notation import MARKERS, PADDING, Notation, fold
@@ -20,6 +20,7 @@ MAX_KEYS = 40_000  # dates that are written as text are told apart by day until 
 NO_VALUE = "(missing)"
 
 _TIME_OF_DAY = r"(?:T|,? +)\d\d?:\d\d.*$"
+_OFFSET = re.compile(r":\d\d(\.\d+)? ?[-+]\d\d(:?\d\d)?$")
 _MONTH_FORMS = ("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y", "%b-%Y", "%B %Y")
 _DAY_NUMBER = re.compile(r"(19|20)\d{6}")  # 20240305
 _PERIOD = re.compile(r"\d{4}[-/ ]?(0[1-9]|1[0-2]|[QqHh][1-4]|[Ww]\d\d)|(19|20)\d\d")
@@ -33,7 +34,7 @@ class Groups:
         self._keys: dict[str | None, int] = {}
 
     def number(self, series: pd.Series) -> np.ndarray:
-        vector = encode_series(self.name, series.dt.tz_localize(None) if has_zone(series) else series)
+        vector = encode_series(self.name, series)  # in UTC if it has a zone, as an engine holds it
         column, codes, _ = as_categories(_first_of_month(vector))
         keys = _without_time([_key(value) for value in column.categories or ()])
         used = np.flatnonzero(np.bincount(codes.astype(np.intp) + 1))
@@ -122,7 +123,14 @@ def _are_dates(texts: Sequence[str]) -> bool:
 def _without_time(keys: list[str]) -> list[str]:
     if not _are_dates(keys[:20]):
         return keys
-    return pd.Series(keys).str.replace(_TIME_OF_DAY, "", regex=True).tolist()
+    return pd.Series(map(_in_utc, keys)).str.replace(_TIME_OF_DAY, "", regex=True).tolist()
+
+
+def _in_utc(text: str) -> str:
+    moment = read_iso(text) if _OFFSET.search(text) else None
+    if moment is None or moment.year in (date.min.year, date.max.year):  # those may have no time in UTC
+        return text
+    return moment.astimezone(UTC).date().isoformat()
 
 
 def _spelled_alike(texts: Sequence[str]) -> list[str | None]:

@@ -45,6 +45,7 @@ class Tally:
         self.groups = Groups(request.by, request.date_order) if request.by else None
         self.new_values = NewValues()
         self._sums: dict[Sum, np.ndarray] = {}
+        self._unused: tuple[Sum, ...] = ()
 
     def keys(self, series: pd.Series | None, rows: int) -> np.ndarray:
         """The number of each row's group key, from its value in `by`."""
@@ -87,11 +88,16 @@ class Tally:
 
     def of(self, keys: Sequence[int] | None = None) -> dict[Sum, np.ndarray]:
         """The sums over some keys, or all."""
+        kept = {name: sums for name, sums in self._sums.items() if name not in self._unused}
         if keys is None:
-            return {name: sums.sum(0) for name, sums in self._sums.items()}
-        return {
-            name: sums[[key for key in keys if key < len(sums)]].sum(0) for name, sums in self._sums.items()
-        }
+            return {name: sums.sum(0) for name, sums in kept.items()}
+        return {name: sums[[key for key in keys if key < len(sums)]].sum(0) for name, sums in kept.items()}
+
+    def settle_weights(self) -> None:
+        """Frequencies give weights only if some are fractions, which is known when all rows are in."""
+        if not self.request.weights and WEIGHTS in self._sums:
+            is_whole = np.array_equal(self._sums[WEIGHTS], self._sums[ROWS])
+            self._unused = (WEIGHTS, SQUARED_WEIGHTS) if is_whole else ()
 
 
 def _named_values(ruleset: RuleSet, column: Column) -> tuple[Value, ...]:

@@ -156,7 +156,7 @@ def test_a_recount_gives_each_condition_its_own_figures(policy, frame):
         ({"by": "income"}, "too many values"),
         ({"by": "doubt"}, "day or the month first"),
         ({"weights": "income"}, "'income' must hold a number, 0 or more.*empty cell"),
-        ({"frequency": "half"}, "a whole number.*0.5"),
+        ({"frequency": "negative"}, "a number, 0 or more.*-0.5"),
         ({"weights": "zero"}, "Every weight"),
         ({"amounts": "region"}, "'region'"),
         ({"columns": {"incom": "x"}}, "Did you mean 'income'"),
@@ -167,4 +167,4 @@ def test_a_recount_gives_each_condition_its_own_figures(policy, frame):
 )
 def test_bad_options_are_named(policy, frame, options, message):
     with pytest.raises((DataError, OptionError), match=message):
-        policy.evaluate(frame.assign(half=0.5, zero=0, doubt="01/02/2025"), **options)
+        policy.evaluate(frame.assign(negative=-0.5, zero=0, doubt="01/02/2025"), **options)

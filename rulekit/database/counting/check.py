@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.analysis.batches import FREQUENCY_RULE, WEIGHT_RULE, tally_file, unfit
+from rulekit.analysis.batches import tally_file, unfit
 from rulekit.analysis.evaluate import Evaluation, evaluation_of
 from rulekit.analysis.recount import together
 from rulekit.analysis.request import Request, number_column
@@ -122,7 +122,7 @@ class _Counter:
         self.tally = Tally(ruleset, self.request)
         self.operands = {column.name: self._operand(column) for column in ruleset.used_columns}
         frequency = self.request.frequency
-        self.times = self._number(frequency) if frequency else "1"
+        self.times = self._rounded_up(self._number(frequency)) if frequency else "1"
 
     def _find(self, name: str, present: Sequence[str]) -> str | None:
         """A table that was created without quoted names has them all in one letter case."""
@@ -136,15 +136,23 @@ class _Counter:
         """NULL where it has no value."""
         return self._operand(number_column(self.ruleset, name)).read()
 
+    def _rounded_up(self, x: str) -> str:
+        """Not every engine has CEIL."""
+        floor = f"CAST({x} AS INTEGER)" if self.dialect.untyped else f"FLOOR({x})"
+        return f"({floor} + CASE WHEN {x} > {floor} THEN 1 ELSE 0 END)"
+
     def _group(self) -> str:
-        """Times are cut to days here, and days are gathered into months afterwards."""
+        """Times are cut to days here, in UTC if they have a zone. Days are gathered into months afterwards."""
         if not (name := self.request.by):
             return "0"
         x, learned = self.cells[name], self.ruleset.by_name.get(name)
-        if learned and learned.type in ("date", "datetime"):
-            return self._operand(replace(learned, type="date", zoned=False)).read()
+        if re.match(r"timestamp(tz| with )", self.types[name]):
+            return self.dialect.date.format(x=f"({self.database.exactly(x, self.types[name], zoned=True)})")
+        if learned and learned.type in ("date", "datetime") and not learned.zoned:
+            return self._operand(replace(learned, type="date")).read()
         if self.dialect.untyped:
-            return f"iif({x} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*', substr({x}, 1, 10), {x})"
+            day = f"iif({x} GLOB '*:[0-9][0-9]*[-+][0-9][0-9]*', {x}, substr({x}, 1, 10))"
+            return f"iif({x} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*', {day}, {x})"
         if re.search(r"date|timestamp", self.types[name]) and "enum" not in self.types[name]:
             return self.dialect.date.format(x=x)
         return self.database.exactly(x, self.types[name])
@@ -192,8 +200,12 @@ class _Counter:
 
     def _sums(self) -> dict[Sum, str]:
         sums: dict[Sum, str] = {}
-        if self.request.weights:
-            weight = self._number(self.request.weights)
+        factors = [self._number(self.request.weights)] if self.request.weights else []
+        if self.request.frequency:  # a fraction of a row is a whole row with less weight
+            x = self._number(self.request.frequency)
+            factors.append(f"CASE WHEN {x} < {self.times} THEN {x} / {self.times} ELSE 1 END")
+        if factors:
+            weight = " * ".join(f"({factor})" for factor in factors)
             sums |= {WEIGHTS: weight, SQUARED_WEIGHTS: f"({weight}) * ({weight})"}
         for name in self.request.amounts or ():
             amount = self._number(name)
@@ -210,16 +222,11 @@ class _Counter:
             columns.append(target if target.above is None else number_column(self.ruleset, target.name))
         for column in columns:
             if test := self._operand(column).unreadable:
-                faults.append(_Fault(f"CASE WHEN {test} THEN 1 ELSE 0 END", column, None))
-        for name, rule in ((request.weights, WEIGHT_RULE), (request.frequency, FREQUENCY_RULE)):
-            if name:
-                x = self._number(name)
-                fit = f"{x} >= 0 AND {x} < {number(1e308, self.dialect)}"
-                if rule == FREQUENCY_RULE:
-                    fit += f" AND {x} = " + (
-                        f"CAST({x} AS INTEGER)" if self.dialect.untyped else f"FLOOR({x})"
-                    )
-                faults.append(_Fault(f"CASE WHEN {fit} THEN 0 ELSE 1 END", Column(name, "number"), rule))
+                faults.append(_Fault(f"CASE WHEN {test} THEN 1 ELSE 0 END", column, False))
+        for name in filter(None, (request.weights, request.frequency)):
+            x = self._number(name)
+            fit = f"{x} >= 0 AND {x} < {number(1e308, self.dialect)}"
+            faults.append(_Fault(f"CASE WHEN {fit} THEN 0 ELSE 1 END", Column(name, "number"), True))
         return faults
 
     def _refuse(self, faults: Sequence["_Fault"]) -> None:
@@ -228,9 +235,9 @@ class _Counter:
         (found,) = self.database.rows(
             f"SELECT {', '.join(f'SUM({f.sql})' for f in faults)} FROM {self.source} s"
         )
-        for (_, column, rule), rows in zip(faults, found, strict=True):
-            if rows and rule:
-                raise unfit(column.name, rule, f"something else in {int(rows):,} of them")
+        for (_, column, is_multiple), rows in zip(faults, found, strict=True):
+            if rows and is_multiple:
+                raise unfit(column.name, f"something else in {int(rows):,} of them")
             if rows:
                 raise DataError(
                     f"In {int(rows):,} of the rows, {column.name!r} holds text that {self.dialect.title} would "
@@ -323,7 +330,7 @@ class _Counter:
 class _Fault(NamedTuple):
     sql: str  # 1 for a row that has it
     column: Column
-    rule: str | None  # what a weight or frequency must be; None for text that the engine would misread
+    is_multiple: bool  # it is about a weight or a frequency, and not about text that the engine would misread
 
 
 def _decoded(cells: pd.Series) -> pd.Series:

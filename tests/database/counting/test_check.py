@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,7 +59,10 @@ def test_every_option_in_any_engine(engines, name, rules, later):
     assert ours.to_dict() == theirs.to_dict() and list(ours.groups) == ["2025-01", "2025-02", "2025-03"]
     assert ours.refreshed() == theirs.refreshed()
     assert rules.evaluate(table, by="region", columns={"debt": "owed"}) == rules.evaluate(later, by="region")
-    for option in ({"frequency": "w"}, {"weights": "debt"}):
+    ours = rules.evaluate(table, frequency="w", columns={"debt": "owed"})
+    theirs = rules.evaluate(later, frequency="w")
+    assert (ours.rows, ours.flagged) == (theirs.rows, pytest.approx(theirs.flagged, abs=1e-5))
+    for option in ({"frequency": "debt"}, {"weights": "debt"}):
         with pytest.raises(DataError, match="must hold a"):
             rules.evaluate(table, columns={"debt": "owed"}, **option)
 
@@ -69,6 +73,35 @@ def test_a_file_as_a_table(rules, later, tmp_path):
     assert rules.evaluate(SqlTable.from_file(tmp_path / "later.csv"), **options) == rules.evaluate(
         later, **options
     )
+
+
+def test_a_fractional_frequency_counts_as_in_learning():
+    frame = synthetic(600, 2)[["debt", "home", "w", "bad"]]
+    rules = rulekit.learn(frame, "bad", frequency="w")
+    result = rules.evaluate(frame)
+    assert result.rows == sum(rules.totals) and not result.findings
+    assert result.flagged == pytest.approx(
+        np.average(rules.predict(frame) == rules.positive, weights=frame["w"])
+    )
+    for check_of_rule, rule in zip(result.rules, rules.all_rules, strict=True):
+        assert check_of_rule.figures.counts == rule.figures.counts
+
+
+@pytest.mark.parametrize("learned_too", [False, True])
+def test_times_with_a_zone_go_by_their_month_in_utc(later, tmp_path, learned_too):
+    frame = later.assign(day=later["day"].dt.tz_localize("Asia/Tokyo"))
+    rules = rulekit.learn(frame[["debt", "home", "bad", *["day"] * learned_too]], "bad")
+    expected = frame["day"].dt.tz_convert("UTC").dt.strftime("%Y-%m").value_counts().to_dict()
+    assert expected != frame["day"].dt.strftime("%Y-%m").value_counts().to_dict()
+    texts = frame.assign(day=frame["day"].astype(str))
+    texts.to_csv(tmp_path / "rows.csv", index=False)
+    with duckdb.connect() as duck, closing(sqlite3.connect(":memory:")) as lite:
+        duck.execute("SET TimeZone = 'America/Denver'; CREATE TABLE t AS SELECT * FROM frame")
+        texts.to_sql("t", lite)
+        tables = SqlTable(duck, "t"), SqlTable(lite, "t"), SqlTable.from_file(tmp_path / "rows.csv")
+        for rows in (frame, texts, *tables):
+            groups = rules.evaluate(rows, by="day").groups
+            assert {month: group.rows for month, group in groups.items()} == expected
 
 
 def test_names_in_upper_case_are_found(engines, rules, later):
