@@ -95,7 +95,7 @@ class Reader:
         fails = [f"{self._lenient} IS NULL"] if self._lenient else []
         signs = fails if cell.type == "boolean" else [*fails, *filter(None, [self._misfit])]
         if not signs:
-            return None
+            return self._read_as_code
         sign = signs[0] if len(signs) == 1 else f"({' OR '.join(signs)})"
         if self.dialect.untyped:
             return f"{sign}\n  AND {self._is_written}"
@@ -285,6 +285,15 @@ class Reader:
             return f"NOT ({dialect.starts_as_iso.format(x=self.sql)})"
         padded = notations.plain_pattern(cell).replace("^", "^ *", 1).removesuffix("$") + " *$"
         return f"NOT ({notations.matches(self.text, padded, dialect)})"
+
+    @property
+    def _read_as_code(self) -> str | None:
+        """True for text that the engine's cast takes for a number as a programming language writes it."""
+        dialect = self.dialect
+        if not (self.cell.is_numeric and dialect.number_is_text):
+            return None
+        is_text = dialect.number_is_text.format(x=self.sql)
+        return f"{is_text} AND {notations.matches(self.text, notations.PROGRAMMERS_NUMBER, dialect)}"
 
     @cached_property
     def _always_thorough(self) -> bool:

@@ -24,6 +24,8 @@ def heading(ruleset: RuleSet, dialect: Dialect) -> list[str]:
         elif notation.date_order:
             first = "day" if notation.date_order == "dmy" else "month"
             lines.append(f"{column.name} has the {first} first: load it as text, or tell the loader so.")
+        if column.zoned and dialect.zoned_as_seconds:
+            lines.append(f"In MariaDB, if {column.name} is a DATETIME, first SET time_zone = '+00:00'.")
     return lines
 
 

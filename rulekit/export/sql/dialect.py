@@ -57,6 +57,8 @@ class Dialect:
 
     # Reading text
     is_text: str  # the cell is stored as text
+    # Where `number` reads text such as 0x500: `is_text` for a column of numbers, at no cost for each row.
+    number_is_text: str | None = None
     trim: str  # without model.notation.PADDING
     lower_misses: Literal["nothing", "dotted I", "all but ASCII"] = "nothing"
     translate: str | None = None  # each of the letters {v} becomes the one at its place in {w}

@@ -42,6 +42,8 @@ _ALL = (
         nan="NULLIF({v}, 'NaN')",
         printed="CASE WHEN pg_typeof({x}) = pg_typeof(0::real) THEN {x}::text::float8 ELSE {v} END",
         is_text="pg_typeof({x}) IN ('text', 'varchar', 'bpchar')",
+        # pg_typeof is called for each row. The planner works this out once: only text keeps both zeros.
+        number_is_text="COALESCE(CASE WHEN FALSE THEN {x} END, '00')::text = '00'",
         trim=f"trim({{x}}, {_JOINED_PADDING})",
         lower_misses="all but ASCII",
         translate="translate({x}, {v}, {w})",
@@ -75,7 +77,7 @@ _ALL = (
         trim="trim({x}, char(32, 9, 13, 10, 160, 12288))",
         lower_misses="all but ASCII",
         matches=None,
-        starts_as_iso="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND datetime({x}) IS NOT NULL "
+        starts_as_iso="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND datetime({x}) IS NOT NULL AND {x} NOT GLOB '*[ T]24:*' "
         "AND date(substr({x}, 1, 10), '+0 days') = substr({x}, 1, 10)",
         number_of_text="CAST({x} AS REAL)",
         stop="json_extract('0', {v} || {x})",  # it has no function for errors, but quotes a bad JSON path
@@ -128,8 +130,12 @@ _ALL = (
         boolean="({x} + 0)",
         date=_MYSQL_DATE,
         datetime=_MYSQL_DATETIME,
-        zoned="UNIX_TIMESTAMP({x})",
+        # Outside its range, which a DATETIME can leave, UNIX_TIMESTAMP gives 0 or NULL.
+        zoned="COALESCE(NULLIF(UNIX_TIMESTAMP({x}), 0), TIMESTAMPDIFF(SECOND, '1970-01-01', {x}))",
         zoned_as_seconds=True,
+        # Only JSON tells a DATETIME from a TIMESTAMP. In MariaDB it calls both a STRING.
+        bare_as_utc="IF(JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({x}), '$[0]')) IN ('DATETIME', 'DATE'), "
+        "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {x}) * 0.000001, {v})",
         lenient={
             "number": "IF({x} REGEXP '^[^#]*[0-9]', CAST({x} AS DOUBLE), NULL)",  # a cast makes 0 of n/a
             "boolean": f"IF(CHARSET({{x}}) = 'binary', {{x}} + 0, {_TRUTH % (('LOWER(TRIM({x}))',) * 2)})",
@@ -280,7 +286,11 @@ _ALL = (
         number="TO_BINARY_DOUBLE({x})",
         date="TRUNC(CAST({x} AS DATE))",  # a DATE has a time of day
         zoned="{x}",
+        # DUMP gives the type's code: a DATE is 12 or 13, a TIMESTAMP 180 or 187, and a BINARY_FLOAT 100.
+        bare_as_utc="CASE WHEN REGEXP_LIKE(DUMP({x}), '^Typ=(12|13|180|187) ') "
+        "THEN FROM_TZ(CAST({x} AS TIMESTAMP), '+00:00') ELSE CAST({v} AS TIMESTAMP WITH TIME ZONE) END",
         nan="NANVL({v}, NULL)",
+        is_single="DUMP({x}) LIKE 'Typ=100 %'",
         is_text="REGEXP_LIKE(DUMP({x}), '^Typ=(1|96) ')",
         trim=r"LTRIM(RTRIM({x}, %s), %s)" % ((r"TO_CHAR(UNISTR(' \0009\000D\000A\00A0\3000'))",) * 2),
         lower_misses="all but ASCII",
@@ -336,6 +346,7 @@ _ALL = (
         datetime="CAST({x} AS DATETIME)",
         nan="IF(IS_NAN({v}), NULL, {v})",
         is_text="TYPEOF({x}) = 'STRING'",
+        number_is_text="TYPEOF({x}) = 'STRING'",
         trim=f"TRIM({{x}}, {_ESCAPED_PADDING})",
         lower_misses="dotted I",
         matches="REGEXP_CONTAINS({x}, {v})",
@@ -358,6 +369,7 @@ _ALL = (
         nan="IF(is_nan({v}), NULL, {v})",
         is_single="typeof({x}) = 'real'",
         is_text="strpos(typeof({x}), 'char') > 0",
+        number_is_text="strpos(typeof({x}), 'char') > 0",
         trim=r"trim({x}, U&' \0009\000D\000A\00A0\3000')",
         matches="regexp_like({x}, {v})",
         stop="fail({v} || {x})",

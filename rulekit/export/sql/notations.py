@@ -14,10 +14,13 @@ from rulekit.model.notation import Notation
 # The patterns have no backslash and no brace, which many dialects would have to escape.
 _EXPONENT = "([eE][-+]?[0-9]+)?"
 PLAIN_NUMBER = f"^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+){_EXPONENT}$"
+PROGRAMMERS_NUMBER = "^.*[0-9][a-df-zA-DF-Z_].*$"  # such as 0x500, 5f or 1_000
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _PAIR, _THREE, _YEAR = "[0-9]" * 2, "[0-9]" * 3, "[0-9]" * 4
-_CLOCK = f":{_PAIR}(:{_PAIR}([.][0-9]+)?)?"
-_OFFSET = f" ?(Z|[-+]{_PAIR}(:?{_PAIR})?)"
+# A date's time is dropped unread, and some engines take 24:00 or a 60th second for the next day or minute.
+_HOUR, _SIXTY = "([01][0-9]|2[0-3])", "[0-5][0-9]"
+_CLOCK = f":{_SIXTY}(:{_SIXTY}([.][0-9]+)?)?"
+_OFFSET = f" ?(Z|[-+]{_HOUR}(:?{_SIXTY})?)"
 # Days and the months that have them. Some engines would take 31 April for a date.
 _CALENDAR = (
     ("(0?[1-9]|[12][0-9])", "(0?[1-9]|1[0-2])"),
@@ -44,8 +47,8 @@ def plain_pattern(cell: Cell) -> str:
     if cell.is_numeric:
         return PLAIN_NUMBER
     if cell.zoned:  # a bare time would be read in the connection's zone
-        return f"{_year_first('-')}[ T]{_PAIR}{_CLOCK}{_OFFSET}$"
-    return f"{_year_first('-')}([ T]{_PAIR}{_CLOCK})?$"
+        return f"{_year_first('-')}[ T]{_HOUR}{_CLOCK}{_OFFSET}$"
+    return f"{_year_first('-')}([ T]{_HOUR}{_CLOCK})?$"
 
 
 def _year_first(mark: str) -> str:
@@ -107,7 +110,7 @@ def date_arms(text: str, cell: Cell, dialect: Dialect) -> list[Arm]:
     if cell.zoned:
         iso = Arm(matches(text, plain_pattern(cell), dialect), f"REPLACE({text}, 'T', ' ')")
         return [iso] if dialect.reads_offsets else []
-    clock = f"([ T][0-9]?[0-9]{_CLOCK}({_OFFSET})?)?$"
+    clock = f"([ T]([0-9]|{_HOUR}){_CLOCK}({_OFFSET})?)?$"
     parts = [
         _without(text, "[-/.].*", dialect),
         _without(text, "^[0-9]+[-/.]|[-/.][0-9]+([ T].*)?$", dialect),

@@ -71,7 +71,7 @@ def iso_date(text: str, cell: Cell) -> str:
         f"WHEN t GLOB '[0-9]*[-/.][0-9]*[-/.][0-9]*' AND size IN ({lengths}) THEN {rebuilt} END FROM d)",
     ]
     is_real_day = "date(substr(iso, 1, 10), '+0 days') = substr(iso, 1, 10)"
-    return _query(steps, "iso FROM e", ["datetime(iso) IS NOT NULL", is_real_day])
+    return _query(steps, "iso FROM e", ["datetime(iso) IS NOT NULL", is_real_day, "iso NOT GLOB '*[ T]24:*'"])
 
 
 def _query(steps: list[str], result: str, checks: list[str]) -> str:

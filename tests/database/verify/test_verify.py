@@ -232,7 +232,7 @@ def test_rules_with_a_zone_take_a_bare_time_for_utc(engine):
     noon = datetime(2024, 1, 31, 12, tzinfo=UTC)
     rules = rule_set([Column("at", "datetime", zoned=True)], [([Condition("at", "<=", noon)], "good")], "bad")
     result = rulekit.verify(rules, engine.connection, "times")
-    if engine.name == "mysql":  # its SQL cannot tell a DATETIME from a TIMESTAMP, so verify must
+    if engine.name == "mysql":  # MariaDB cannot tell a DATETIME from a TIMESTAMP, so verify must
         assert not result.ok and "time zone" in str(result)
     elif engine.name != "clickhouse":  # where every time has a zone
         assert result.ok

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from datetime import UTC, datetime
 
 import duckdb
 import pandas as pd
@@ -38,6 +39,17 @@ def test_reasons_are_those_of_apply(engine):
 @OUTSIDE
 def test_text_that_would_be_misread_is_right_or_stops_the_query(engine):
     check_unreadable_text(engine)
+
+
+@pytest.mark.parametrize("engine", ["mysql8"], indirect=True)
+@pytest.mark.parametrize("zone", [None, "UTC"], ids=["DATETIME", "TIMESTAMP"])
+def test_mysql_takes_a_bare_time_for_utc_whatever_the_connections_zone(engine, zone):
+    engine.load("times", pd.DataFrame({"at": pd.date_range("2024-01-31", periods=24, freq="h", tz=zone)}))
+    noon = datetime(2024, 1, 31, 12, tzinfo=UTC)
+    rules = rule_set([Column("at", "datetime", zoned=True)], [([Condition("at", "<=", noon)], "good")], "bad")
+    select = rules.to_sql("mysql", table="times")
+    for query in (f"SELECT {rules.to_sql('mysql')} FROM times", f"SELECT prediction FROM ({select}) s"):
+        assert engine.rows(query).count(("good",)) == 13
 
 
 @pytest.mark.parametrize("engine", ["zetasql"], indirect=True)
