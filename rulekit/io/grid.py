@@ -17,6 +17,7 @@ from rulekit.io.footer import MAX_FOOTER_ROWS, footer_start
 from rulekit.io.header import extent, find_header, is_data
 from rulekit.io.options import Reading
 from rulekit.io.rows import Rows, stacked
+from rulekit.io.subtotals import Subtotals
 from rulekit.io.text import BOM
 from rulekit.model.columns import Column
 from rulekit.notices import Notice
@@ -45,6 +46,7 @@ class Grid:
         self._purpose, self._declared, self._named = purpose, declared, bool(reading.names)
         self._columns, needed = columns, [column.name for column in columns]
         self._skipped: dict[str, list[int]] = {}  # notice code -> [rows, first line]
+        self._subtotals = Subtotals(self._is_category)
         batches = iter(batches)
         head, starts = self._head(batches, reading.header_line)
         rows = head[starts].written()
@@ -95,7 +97,7 @@ class Grid:
         held = next(batches)  # until it is known not to end in a footer
         for batch in batches:
             if len(held) and len(batch) > MAX_FOOTER_ROWS:
-                yield self._squared(held)
+                yield self._squared(self._without_subtotals(held))
                 held, whole = batch, False
             else:
                 held = stacked([held, batch])
@@ -103,8 +105,15 @@ class Grid:
         if not self._declared:
             end = footer_start(held, len(self.header), whole, self._purpose != "learning", self._is_category)
         self._count("footer", held.lines[end:][~held[end:].blank_from(0)])
-        yield self._squared(held[:end])
+        yield self._squared(self._without_subtotals(held[:end]))
         self._report()
+
+    def _without_subtotals(self, batch: Rows) -> Rows:
+        if self._declared or self._purpose == "scoring":
+            return batch
+        found = self._subtotals.among(batch)
+        self._count("subtotals", batch.lines[found])
+        return batch[np.delete(np.arange(len(batch)), found)] if len(found) else batch
 
     def _is_category(self, text: str) -> bool:
         return any(is_category(column, text) for column in self._columns)

@@ -13,6 +13,7 @@ PASSING = {
     "Name the column in --text to keep it as a category.",
     "repeated_header": "Skipped rows that repeat the header: {rows:,}, from line {line:,}.",
     "footer": "Skipped totals or notes below the table: {rows:,}, from line {line:,}.",
+    "subtotals": "Skipped subtotals, which hold the sums of the rows above them: {rows:,}, from line {line:,}.",
     "markers": "In {column!r}, markers such as ?, NA or #N/A are read as missing: {rows:,} of the rows.",
     "codes": "Read {column!r} as codes, because it has leading zeros or too many digits. "
     "Name it in --numeric to read it as numbers.",
