@@ -39,7 +39,9 @@ def score_file(
     with ExitStack() as stack:
         # Entered first, so that the input is closed by the time that the output replaces it.
         target = stack.enter_context(replacing(out)) if isinstance(out, Path) else out
-        reader = stack.enter_context(Reader(source, reading, ruleset.used_columns, purpose="scoring"))
+        reader = stack.enter_context(
+            Reader(source, reading, ruleset.used_columns, purpose="scoring", learned=ruleset.distributions)
+        )
         columns = {column.name: column for column in (*ruleset.columns, ruleset.target)}
         known = {
             place: columns[name] for name, place in match_names(columns, reader.names).items()

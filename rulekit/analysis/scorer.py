@@ -9,6 +9,7 @@ import pandas as pd
 
 from rulekit.analysis.columns import ColumnCheck, learned_distributions
 from rulekit.data.conform import conform, new_categories, new_category_notices
+from rulekit.data.misread import refuse_unlikely_guesses
 from rulekit.errors import OptionError, RuleFileError
 from rulekit.model.columns import Column, Value, Vector, format_value
 from rulekit.model.distribution import Distribution
@@ -67,6 +68,7 @@ class Scorer:
         """For each of `tables`, the row of it that each of the frame's rows gets."""
         rules = self.ruleset.rules
         vectors = conform(frame, self.ruleset.used_columns)
+        refuse_unlikely_guesses(frame, self.ruleset.used_columns, learned_distributions(self.ruleset))
         self._new.add(new_categories(frame, vectors))
         for name, vector in vectors.items():
             self._counts[name] += _count_ends(vector, self._ranges.get(name))

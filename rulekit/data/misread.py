@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from rulekit.data.doubts import lacks_notation, refuse_shrunk
 from rulekit.data.noted import GUESSES, NOTATIONS, noted, noted_under
 from rulekit.data.numbers import split_number
+from rulekit.data.unreadable import Unreadable
 from rulekit.data.values import is_marker
 from rulekit.errors import DataError
 from rulekit.model.columns import Column
+from rulekit.model.distribution import Distribution
 from rulekit.model.notation import UNKNOWN, Notation
 
 
@@ -34,6 +37,27 @@ def refuse_other_readings(
                 f"read_table read {column.name!r} {problem}. Read the file with read_table(..., rules=rules) "
                 "or, if you have converted the column since, clear the frame's attrs."
             )
+
+
+def refuse_unlikely_guesses(
+    frame: pd.DataFrame, columns: Sequence[Column], learned: Mapping[str, Distribution]
+) -> None:
+    """Where the rules have no notation to hold a guessed decimal point against, their range must do."""
+    if GUESSES not in frame.attrs:
+        return
+    notations, guesses = noted(frame), noted_under(GUESSES, frame)
+    for column in columns:
+        name = column.name
+        is_guessed = "decimal" in guesses.get(name, ()) and notations.get(name, Notation()).decimal == "."
+        if is_guessed and lacks_notation(column, learned.get(name)) and frame[name].dtype.kind == "f":
+            fractions = frame[name][frame[name] % 1 > 0].unique()
+            try:
+                refuse_shrunk(column, learned[name], [f"{value:.3f}" for value in fractions])
+            except Unreadable as error:
+                raise DataError(
+                    f"read_table guessed that {name!r} has a decimal point, but {error.text!r} {error.problem}. "
+                    "Read the file with decimal='.' or decimal=','."
+                ) from None
 
 
 def _difference(learned: Notation, read: Notation, guessed: Sequence[str], values: pd.Series) -> str | None:

@@ -38,6 +38,17 @@ def note(
         frame.attrs[HEADER] = json.dumps([str(name) for name in frame.columns])
 
 
+def note_codes(frame: pd.DataFrame, codes: tuple[str, ...]) -> None:
+    """Add codes for missing to the notation of every column."""
+    known = noted(frame)
+    before = {str(name): known.get(str(name), Notation()) for name in frame.columns}
+    after = {
+        name: replace(notation, missing=tuple(dict.fromkeys([*notation.missing, *codes])))
+        for name, notation in before.items()
+    }
+    note(frame, after, noted_under(GUESSES, frame))
+
+
 def noted(frame: pd.DataFrame) -> dict[str, Notation]:
     return {name: _notation(fields) for name, fields in noted_under(NOTATIONS, frame).items()}
 

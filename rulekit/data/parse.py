@@ -32,6 +32,7 @@ class Clues:
     separator: str | None = None  # a semicolon hints at a decimal comma
     remarks: dict[str, dict[str, Any]] = field(default_factory=dict)  # notice code -> details
     met: DecimalMark | None = None  # the mark that the cells were read with, if the notation has none
+    other_zone: str | None = None  # a cell that has a time zone where its column has none, or the reverse
     guessed: list[str] = field(default_factory=list)  # parts of the notation that the cells do not prove
 
 
@@ -217,7 +218,10 @@ def _dates(column: Column, cells: Cells, clues: Clues) -> pd.Series:
             # By itself 01.02.2024 has the day first, and other cells must never change that.
             slashed = (parts for parts in map(split_date, texts) if parts and parts.get("mark") != ".")
             clues.date_order = proven_order(slashed)
-        moments = [on_clock(read_moment(text, notation, clues.date_order), column.zoned) for text in texts]
+        written = {text: read_moment(text, notation, clues.date_order) for text in texts}
+        others = (text for text, moment in written.items() if (moment.tzinfo is not None) != column.zoned)
+        clues.other_zone = next(others, None)
+        moments = [on_clock(moment, column.zoned) for moment in written.values()]
         if not notation.last_year and (years := _short_years(texts, moments)):
             clues.remarks["short_years"] = {"first": min(years), "last": max(years)}
         return pd.Series(moments, dtype="datetime64[us, UTC]" if column.zoned else "datetime64[us]")

@@ -122,7 +122,7 @@ def _settle_written(
     if not glance:
         blank = not "".join(cells.texts).strip()
         return (pd.Series(float("nan"), range(len(cells))), bare) if blank else None
-    if all(map(_is_truth, glance)) and all(_is_truth(text) or is_marker(text) for text in cells.texts):
+    if all(map(is_truth, glance)) and all(is_truth(text) or is_marker(text) for text in cells.texts):
         return parse_as(Column(name, "boolean", notation=bare), cells, clues), bare
     if 2 * sum(map(looks_like_date, glance)) >= len(glance):
         return _settle_dates(name, cells, given, hints, clues)
@@ -139,7 +139,7 @@ def _settle_written(
     return numbers, notation
 
 
-def _is_truth(text: str) -> bool:
+def is_truth(text: str) -> bool:
     return text.strip().lower() in ("true", "false")
 
 

@@ -1,11 +1,13 @@
 """Parquet files. Their columns have types already, and keep them."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import NamedTemporaryFile
 
 import pandas as pd
+import pandas.core.arrays.arrow.extension_types  # or periods and intervals are read as their storage
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -28,6 +30,9 @@ class ParquetFile:
             self._file = pq.ParquetFile(stack.enter_context(pa.OSFile(self.path)), pre_buffer=False)
             stored = self._file.schema_arrow
             index = (stored.pandas_metadata or {}).get("index_columns", [])
+            saved = json.loads((stored.metadata or {}).get(b"PANDAS_ATTRS", b"{}"))
+        # What `read_table` noted of the frame that pandas saved, such as its notations.
+        self.attrs = {key: value for key, value in saved.items() if key.startswith("rulekit.")}
         self.rows = self._file.metadata.num_rows
         self.places = [
             place for place, name in enumerate(stored.names) if not name.startswith(_UNNAMED_INDEX)
@@ -43,6 +48,7 @@ class ParquetFile:
                 break
         whole = pa.concat_tables(tables)
         frame = pd.DataFrame({name: as_series(whole[name]) for name in self.names}, copy=False)
+        frame.attrs = dict(self.attrs)
         return frame.set_index(self.index) if self.index else frame
 
     def tables(self) -> Iterator[pa.Table]:
@@ -57,7 +63,7 @@ class ParquetFile:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, json.JSONDecodeError) as error:
             reason = str(error).splitlines()[0].rstrip(".")
             raise DataError(
                 f"Cannot read {self.name} as Parquet: {reason}. Get a whole copy of it."
@@ -69,6 +75,8 @@ def as_series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_decimal(kind):  # through text it becomes the nearest float, as it does in Python
         exact = kind.scale == 0 and kind.precision < 19
         return as_series(column.cast(pa.string()).cast(pa.int64() if exact else pa.float64()))
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas."):
+        return column.to_pandas()
     if isinstance(kind, pa.BaseExtensionType):  # such as a UUID
         return pd.Series([None if value is None else str(value) for value in column.to_pylist()])
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):

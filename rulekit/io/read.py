@@ -31,7 +31,9 @@ def read_table(
 
 def _read_to_score(source: FileLike, rules: RuleSet, limit: int | None, reading: Reading) -> pd.DataFrame:
     frames, count = [], 0
-    with Reader(source, reading, rules.used_columns, [rules.target], "scoring") as reader:
+    with Reader(
+        source, reading, rules.used_columns, [rules.target], "scoring", rules.distributions
+    ) as reader:
         for frame, _ in reader.batches(whole=True):
             frames.append(frame)
             count += len(frame)

@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from rulekit.data.cells import TEXT, Cells
 from rulekit.data.conform import absent, refuse_duplicates
-from rulekit.data.noted import masked, note
-from rulekit.data.parse import Clues, parse_as, without_code_values
-from rulekit.data.settle import FileHints, first_code, settle, settle_numbers
+from rulekit.data.doubts import lacks_notation, refuse_codes, refuse_shrunk
+from rulekit.data.noted import masked, note, note_codes
+from rulekit.data.parse import Clues, parse_as, proves_mark, without_code_values
+from rulekit.data.settle import FileHints, first_code, is_truth, settle, settle_numbers
 from rulekit.data.spellings import PADDING, match_names
 from rulekit.data.unreadable import Unreadable
-from rulekit.data.values import is_category
+from rulekit.data.values import is_category, is_missing
 from rulekit.data.words import read_declared, read_words
 from rulekit.errors import DataError, OptionError, suggest
 from rulekit.io.declared import Attribute, c45_attributes, is_arff, read_arff, read_c45
@@ -32,6 +33,7 @@ from rulekit.io.parallel import in_order
 from rulekit.io.rows import Rows
 from rulekit.io.text import TextFile
 from rulekit.model.columns import Column
+from rulekit.model.distribution import Distribution
 from rulekit.model.notation import UNKNOWN, DecimalMark, Notation
 from rulekit.notices import Notice
 
@@ -56,12 +58,16 @@ class Reader(ExitStack):
         columns: Sequence[Column] = (),
         optional: Sequence[Column] = (),
         purpose: Purpose = "checking",
+        learned: Sequence[Distribution] = (),
     ) -> None:
-        """`columns` are those that rules know."""
+        """`columns` are those that rules know, and `learned` is what their values were like."""
         super().__init__()
         self._reading, self._given, self._purpose = reading, reading.notation, purpose
         self.separator: str | None = None  # of a CSV file
         self.marks_met: dict[str, DecimalMark] = {}  # by `batches`, in columns whose notation has none
+        self.unknown_met: set[str] = set()  # columns of text in which `batches` took ? for missing
+        self._learned = {distribution.column: distribution for distribution in learned}
+        self._pointed: set[str] = set()  # columns whose cells have proved a decimal point
         self._attributes: list[Attribute] = []
         with ExitStack() as stack:
             self.file = self._open(open_input(source, stack), columns, purpose, stack)
@@ -157,7 +163,7 @@ class Reader(ExitStack):
         if self._given.missing:
             for name in frame:
                 frame[name] = masked(str(name), frame[name], self._given.missing)
-            note(frame, dict.fromkeys(frame, Notation(missing=self._given.missing)))
+            note_codes(frame, self._given.missing)
         return frame
 
     def batches(self, whole: bool) -> Iterator[tuple[pd.DataFrame, Rows]]:
@@ -211,16 +217,52 @@ class Reader(ExitStack):
                 return masked(column.name, as_series(stored), self._given.missing)
             cells = Cells(stored.cast(TEXT).fill_null(""))
         with self._naming(self.names[place], cells, rows.lines):
-            as_numbers = place in self._places("numeric", self._reading.numeric)
-            if (
-                self._purpose == "learning"
-                and column.type == "integer"
-                and not as_numbers
-                and (code := first_code(cells))
-            ):
-                problem = "is a code, though the first rows held only numbers"
-                raise Unreadable(code, problem, "Name the column in --text or in --numeric")
-            return parse_as(column, cells, clues)
+            if self._purpose == "learning":
+                return self._as_in_first_rows(place, column, cells, clues)
+            values = parse_as(column, cells, clues)
+            if lacks_notation(column, self._learned.get(column.name)):
+                self._refuse_doubts(column, cells, values)
+            return values
+
+    def _as_in_first_rows(self, place: int, column: Column, cells: Cells, clues: Clues) -> pd.Series:
+        """Later cells of a file that is learned from: as `table` would read them, or refused."""
+        as_numbers = place in self._places("numeric", self._reading.numeric)
+        if column.type == "integer" and not as_numbers and (code := first_code(cells)):
+            problem = "is a code, though the first rows held only numbers"
+            raise Unreadable(code, problem, "Name the column in --text or in --numeric")
+        if column.type == "boolean":
+            for text in cells.texts:
+                if not (is_truth(text) or is_missing(column, text)):
+                    problem = "is not true or false, as the first rows were"
+                    raise Unreadable(text, problem, "Correct it, or name the column in --text")
+        if (
+            column.type == "text"
+            and not self._attributes
+            and place not in self._places("text", self._reading.text)
+            and cells.has_any(UNKNOWN.encode())
+            and (unknown := cells.spelling([UNKNOWN])).any()
+        ):
+            clues.remarks.setdefault("question_marks", {"rows": 0})["rows"] += int(unknown.sum())
+            self.unknown_met.add(column.name)
+            cells = cells.blanked(unknown)
+        values = parse_as(column, cells, clues)
+        if clues.other_zone:
+            problem = "differs from the first rows in whether it has a time zone"
+            raise Unreadable(clues.other_zone, problem, "Give each a zone")
+        return values
+
+    def _refuse_doubts(self, column: Column, cells: Cells, values: pd.Series) -> None:
+        learned = self._learned[column.name]
+        refuse_codes(column, learned, cells, values)
+        if self._given.decimal or column.name in self._pointed:
+            return
+        written = cells if cells.typed is None else cells.blanked(cells.typed)
+        if not written.has_any(b"."):
+            return
+        if proves_mark(written, "."):
+            self._pointed.add(column.name)
+        else:
+            refuse_shrunk(column, learned, written.texts)
 
     def _places(self, option: str, names: Collection[str]) -> set[int]:
         places = match_names(names, self.names)

@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from rulekit.data.spellings import match_names
 from rulekit.errors import DataError, OptionError, suggest
-from rulekit.io.header import MAX_TITLE_ROWS
+from rulekit.io.header import MAX_TITLE_ROWS, extent
 from rulekit.io.opening import Input
 from rulekit.io.options import Reading
 from rulekit.io.rows import Rows
@@ -27,8 +27,10 @@ _OPEN_DOCUMENT = b"opendocument"
 _BOOK = "xl/workbook.xml"
 # A formula, and then no value. One whose result is the empty text has the type str.
 _UNSAVED = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v\s*/>|<v></v>)?\s*</c>'
+    rb"<c\b(?P<about>[^>]*)>\s*<f\b(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?P<empty><v\s*/>|<v></v>)?\s*</c>"
 )
+_ADDRESS = re.compile(rb"""\br=["']([A-Z]+)(\d+)""")
+_IS_TEXT = re.compile(rb"""\bt=["']str\b""")
 
 
 def read_sheet(opened: Input, reading: Reading, needed: Sequence[str]) -> Iterator[Rows]:
@@ -48,10 +50,11 @@ def read_sheet(opened: Input, reading: Reading, needed: Sequence[str]) -> Iterat
             f"Cannot read {opened.name} as a workbook: {error}. Save it again as .xlsx with no password, "
             "or unpack it if it is a zip archive."
         ) from None
-    for column, line in _unsaved_formulas(data, chosen.name):
-        if line not in reading.skip_lines:
+    for address in _unsaved_formulas(data, chosen.name):
+        if address is None or address[1] not in reading.skip_lines:
+            cell = f"Cell {address[0]}{address[1]}" if address else f"A cell in the sheet {chosen.name!r}"
             raise DataError(
-                f"Cell {column}{line} of {opened.name} holds a formula whose value was never saved. "
+                f"{cell} of {opened.name} holds a formula whose value was never saved. "
                 "Open the workbook in a spreadsheet program and save it again."
             )
     if len(names) > 1:
@@ -70,8 +73,11 @@ def read_sheet(opened: Input, reading: Reading, needed: Sequence[str]) -> Iterat
         )
 
 
-def _unsaved_formulas(data: bytes, sheet: str) -> Iterator[tuple[str, int]]:
-    """Programs write formulas without computing them, and calamine gives those as blanks."""
+def _unsaved_formulas(data: bytes, sheet: str) -> Iterator[tuple[str, int] | None]:
+    """Programs write formulas without computing them, and calamine gives those as blanks.
+
+    Each is given by its column and line, or as None if the file leaves those out.
+    """
     if not is_zipfile(io.BytesIO(data)):
         return
     with ZipFile(io.BytesIO(data)) as archive:
@@ -92,7 +98,14 @@ def _unsaved_formulas(data: bytes, sheet: str) -> Iterator[tuple[str, int]]:
                 and part in archive.namelist()
                 and b"<f" in (cells := archive.read(part))
             ):
-                yield from ((cell[1].decode(), int(cell[2])) for cell in _UNSAVED.finditer(cells))
+                yield from _unsaved_in(cells)
+
+
+def _unsaved_in(cells: bytes) -> Iterator[tuple[str, int] | None]:
+    for cell in _UNSAVED.finditer(cells):
+        if not (cell["empty"] and _IS_TEXT.search(cell["about"])):
+            address = _ADDRESS.search(cell["about"])
+            yield (address[1].decode(), int(address[2])) if address else None
 
 
 def _named_sheet(book: Any, sheet: str, name: str) -> str:
@@ -118,9 +131,9 @@ def _likeliest(sheets: Iterator[Any], needed: Sequence[str]) -> Any:
         seen.append((sheet, top))
         if not needed and _is_table(sheet):
             # A short sheet with the same header is no cover page.
-            return next(
-                other for other, rows in seen if other is sheet or (len(rows) > 1 and rows[0] == top[0])
-            )
+            headers = [top[0], max(top, key=extent)]  # there may be a title above it
+            same = (other for other, rows in seen if any(header in rows[:-1] for header in headers))
+            return next(same, sheet)
     tables = (sheet for sheet, _ in seen if _is_table(sheet))
     return next(tables, None) or max(
         (sheet for sheet, _ in seen), key=lambda sheet: (sheet.width > 1, sheet.height * sheet.width)

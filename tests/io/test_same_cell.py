@@ -288,6 +288,30 @@ def test_a_short_first_sheet_is_the_one_that_is_scored():
     assert len(rulekit.read_table(io.BytesIO(book))) == 1
 
 
+def test_a_short_first_sheet_with_a_title_is_no_cover_page():
+    book = workbook(new=[["Sales"], ["x", "n"], [1, 1]], old=[["x", "n"], *[[9, 9]] * 20])
+    assert list(rulekit.read_table(book)["x"]) == [1]
+
+
+@pytest.mark.parametrize(
+    ("start", "named"),
+    [
+        (b'<c s="0" r="B2">', "Cell B2"),
+        (b"<c r='B2' t='str'>", "Cell B2"),
+        (b"<c>", "A cell in the sheet 'data'"),
+    ],
+)
+def test_an_unsaved_formula_is_found_however_its_cell_is_written(start, named):
+    saved, unsaved = zipfile.ZipFile(workbook(data=[["x", "n"], [1, "=A2*2"]])), io.BytesIO()
+    with zipfile.ZipFile(unsaved, "w") as archive:
+        for name in saved.namelist():
+            archive.writestr(
+                name, saved.read(name).replace(b"</f><v>0</v>", b"</f>").replace(b'<c r="B2">', start)
+            )
+    with pytest.raises(DataError, match=f"{named} .* formula"):
+        rulekit.read_table(io.BytesIO(unsaved.getvalue()))
+
+
 def test_a_formula_with_no_saved_value_is_refused():
     saved, unsaved = zipfile.ZipFile(workbook(data=[["x", "n"], [1, "=A2*2"]])), io.BytesIO()
     with zipfile.ZipFile(unsaved, "w") as archive:
@@ -295,6 +319,13 @@ def test_a_formula_with_no_saved_value_is_refused():
             archive.writestr(name, saved.read(name).replace(b"</f><v>0</v>", b"</f><v></v>"))
     with pytest.raises(DataError, match="Cell B2 .* formula"):
         rulekit.read_table(io.BytesIO(unsaved.getvalue()))
+
+
+def test_parquet_gives_periods_and_intervals_as_its_frame_does():
+    frame = pd.DataFrame(
+        {"month": pd.period_range("2024-01", periods=2, freq="M"), "band": pd.interval_range(0, 2)}
+    )
+    pd.testing.assert_frame_equal(rulekit.read_table(io.BytesIO(frame.to_parquet())), frame)
 
 
 def test_parquet_gives_what_its_frame_gives():
@@ -335,6 +366,29 @@ def test_stored_values_are_not_rounded_in_excel(tmp_path):
     score_file(learn(["0.1"], ["9"]), tmp_path / "in.parquet", tmp_path / "out.xlsx")
     again = read_for(tmp_path / "out.xlsx", [Column("x", "number")])
     assert again.iloc[0, :3].tolist() == [0.1 + 0.2, "0.2", "0.123456789012345678"]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "problem"),
+    [("true", "yes", "not true or false"), ("2024-01-01 10:00", "2024-01-01 10:30+02:00", "time zone")],
+)
+def test_a_late_cell_of_another_kind_in_a_counted_file_is_refused(
+    tmp_path, monkeypatch, early, late, problem
+):
+    monkeypatch.setattr(embedded, "HEAD_ROWS", 5)
+    (path := tmp_path / "a.csv").write_text("x,y\n" + f"{early},a\n" * 9 + f"{late},b\n")
+    with pytest.raises(DataError, match=f"Line 11 .*{problem}"), embedded.open_table(File(path, {}), len):
+        pass
+
+
+@pytest.mark.parametrize("reading", [{}, {"text": ["x"]}])
+def test_a_late_question_mark_in_a_counted_file_is_read_as_in_memory(tmp_path, monkeypatch, reading):
+    monkeypatch.setattr(embedded, "HEAD_ROWS", 5)
+    (path := tmp_path / "a.csv").write_text("x,y\n" + "p,a\n" * 9 + "?,b\n")
+    frame = rulekit.read_table(path, **reading)
+    with embedded.open_table(File(path, reading), len) as (connection, attrs):
+        assert connection.sql("SELECT count(x) FROM file").fetchall() == [(frame["x"].count(),)]
+        assert attrs.get("rulekit.notations") == frame.attrs.get("rulekit.notations")
 
 
 def test_a_late_code_in_a_counted_file_is_refused(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from rulekit.data.encode import encode_series
-from rulekit.data.noted import note, noted
+from rulekit.data.noted import note, note_codes, noted
 from rulekit.database.connect.drivers import engine_errors
 from rulekit.database.connect.table import File
 from rulekit.errors import DataError
@@ -23,7 +23,7 @@ from rulekit.io.parquet import ParquetFile
 from rulekit.io.read import read_table
 from rulekit.io.reader import Reader
 from rulekit.model.columns import Column
-from rulekit.model.notation import Notation
+from rulekit.model.notation import UNKNOWN, Notation
 from rulekit.notices import Notice, warn
 
 MEMORY = "900MB"  # beyond this, DuckDB spills to a temporary folder
@@ -60,18 +60,20 @@ def open_table(file: File, progress: Callable[[str], None]) -> Iterator[tuple[An
     Parquet is read in place. Text is parsed once, to a temporary file.
     """
     with ExitStack() as stack:
-        opened, attrs = open_input(file.path, stack), {}
+        opened = open_input(file.path, stack)
         connection = _connect(stack, on_disk=opened.format != "parquet")
         with engine_errors(f"Cannot read {file.path}", ()):
             [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
             connection.execute(f"SET threads = {min(threads, THREADS)}; SET memory_limit = '{MEMORY}'")
             connection.execute("SET preserve_insertion_order = false")
             if opened.format == "parquet":
-                connection.execute(f"CREATE VIEW file AS {_parquet_query(ParquetFile(opened, stack))}")
+                parquet = ParquetFile(opened, stack)
+                connection.execute(f"CREATE VIEW file AS {_parquet_query(parquet)}")
+                empty = pd.DataFrame(columns=connection.table("file").columns)
+                empty.attrs = parquet.attrs
                 if codes := Reading.of(dict(file.reading)).notation.missing:
-                    attrs = _as_attrs(
-                        dict.fromkeys(connection.table("file").columns, Notation(missing=codes))
-                    )
+                    note_codes(empty, codes)
+                attrs = empty.attrs
             else:
                 connection.execute("BEGIN")
                 attrs = _copy(file, connection, progress)
@@ -142,9 +144,12 @@ def _copy(file: File, connection: Any, progress: Callable[[str], None]) -> Attrs
             connection,
             progress,
         )
-    if reader.marks_met:  # the first rows held only whole numbers
-        for name, mark in reader.marks_met.items():
-            notations[name] = replace(notations.get(name, Notation()), decimal=mark)
+    for name, mark in reader.marks_met.items():  # the first rows held only whole numbers
+        notations[name] = replace(notations.get(name, Notation()), decimal=mark)
+    for name in reader.unknown_met:
+        notation = notations.get(name, Notation())
+        notations[name] = replace(notation, missing=tuple(dict.fromkeys([*notation.missing, UNKNOWN])))
+    if reader.marks_met or reader.unknown_met:
         attrs |= _as_attrs(notations)
     for notice in notices.values():
         file.reading.get("notify", warn)(notice)
