@@ -16,6 +16,7 @@ from rulekit.data.values import is_marker
 from rulekit.io.rows import Rows, stacked
 from rulekit.model.notation import DecimalMark
 
+FIRST_ROWS = 10_000  # searching costs time, so it goes on only if these have a label
 LABEL_COLUMNS = 4  # a label stands in one of the first columns
 MAX_CARRIED = 100_000  # rows of a group that are kept from one batch to the next
 MAX_LEVELS = 20  # earlier subtotals at which a wider group may begin
@@ -31,7 +32,7 @@ _SUBTOTAL = re.compile(
 
 
 class Subtotals:
-    """Takes a file's batches in order. Searching costs time, so it goes on only if the first has a subtotal."""
+    """Takes a file's batches in order. Later ones are searched only if the first has a subtotal."""
 
     def __init__(self, is_known: Callable[[str], bool]) -> None:
         """`is_known` tells a category of the rules, which is never a label."""
@@ -41,6 +42,8 @@ class Subtotals:
 
     def among(self, batch: Rows) -> np.ndarray:
         """The positions of the batch's subtotals."""
+        if self._searching and not self._found:
+            self._searching = bool(_labels(batch[:FIRST_ROWS]))
         if not self._searching:
             return np.array([], np.intp)
         rows = batch if self._open is None else stacked([self._open, batch])
