@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.analysis.columns import ColumnCheck, learned_distributions
+from rulekit.analysis.piles import Piles
 from rulekit.data.conform import conform, new_categories, new_category_notices
 from rulekit.data.misread import refuse_unlikely_guesses
 from rulekit.errors import OptionError, RuleFileError
@@ -51,7 +52,7 @@ class Scorer:
         if not (is_whole(reasons) and 0 <= reasons <= MAX_REASONS):
             raise OptionError(f"reasons must be a whole number from 0 to {MAX_REASONS}, not {reasons!r}.")
         self.ruleset, self.probabilities, self.reasons = ruleset, probabilities, int(reasons)
-        self._new = NewValues()
+        self._new, self._piles = NewValues(), Piles(ruleset)
         self._ranges = {name: _range_of(each) for name, each in learned_distributions(ruleset).items()}
         self._counts = {column.name: np.zeros(4, np.int64) for column in ruleset.used_columns}
 
@@ -70,6 +71,7 @@ class Scorer:
         vectors = conform(frame, self.ruleset.used_columns)
         refuse_unlikely_guesses(frame, self.ruleset.used_columns, learned_distributions(self.ruleset))
         self._new.add(new_categories(frame, vectors))
+        self._piles.add(vectors)
         for name, vector in vectors.items():
             self._counts[name] += _count_ends(vector, self._ranges.get(name))
         decided = decide(rules, vectors, len(frame))
@@ -82,6 +84,7 @@ class Scorer:
             learned = self._ranges.get(column.name)
             now = Distribution(column.name, learned.edges if learned else (), tuple(counts), missing)
             yield from ColumnCheck(column, now, learned).notices()
+        yield from self._piles.notices()
         yield from new_category_notices(self._new.commonest_first())
 
 

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::rulekit.notices.RulekitWarning"
 
 
 @cache
-def typed_rules(low, high):
-    values = np.linspace(low, high, 40).astype(type(high))
+def typed_rules(low, high, rows=40):
+    values = np.linspace(low, high, rows).astype(type(high))
     frame = pd.DataFrame({"amount": values, "y": np.where(values > (low + high) / 2, "bad", "good")})
     return rulekit.learn(frame, "y", algorithm="c45", cv=0)
 
@@ -49,6 +49,12 @@ def test_a_point_that_is_far_likelier_to_part_thousands_is_refused(ends):
     assert list(rules.predict(read(rules, ["2.500"], decimal=","))) == ["bad"]
     assert list(rules.predict(read(rules, ["2.500"], decimal="."))) == ["good"]
     assert list(read(rules, ["2.500", "1200.25"])["amount"]) == [2.5, 1200.25]
+
+
+def test_another_code_that_many_rows_hold_is_pointed_out():
+    rules = typed_rules(18, 90, rows=1000)
+    with pytest.warns(rulekit.notices.RulekitWarning, match="'amount' is -1 in 20% of the rows"):
+        rules.predict(read(rules, [30, 40, 50, 60, -1] * 200))
 
 
 def test_three_decimals_are_read_where_the_thousands_would_be_out_of_range():
