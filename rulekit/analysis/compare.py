@@ -31,9 +31,8 @@ class RuleChange(NamedTuple):
     old: Rule | None  # None if it was added
     new: Rule | None  # None if it was removed
     changed: tuple[str, ...] = ()  # of conditions, outcome, position, id, name, note and action
-    bits: float | None = (
-        None  # after `start`: the gain that the change adds, or that a removed rule would add
-    )
+    # After `start`: the gain that the change adds, or that a removed rule would add.
+    bits: float | None = None
 
 
 class Setting(NamedTuple):

@@ -77,9 +77,8 @@ class Evaluation:
     request: Request = field(compare=False)  # which columns gave groups, weights, frequencies and amounts
     summary: Summary = field(compare=False)
     unweighted: Summary = field(compare=False)
-    groups: Mapping[str, "Evaluation"] = field(
-        default_factory=dict
-    )  # by label, in order; they list no `unseen`
+    # By label, in order. They list no `unseen`.
+    groups: Mapping[str, "Evaluation"] = field(default_factory=dict)
     periods: bool = False  # the groups are months or the like
     count_conditions: Callable[[], RuleCounts] | None = field(default=None, compare=False)
 
@@ -135,6 +134,11 @@ class Evaluation:
     @property
     def other_class_rows(self) -> int:
         return sum(self.scores.totals[len(self.ruleset.classes) :]) if self.scores else 0
+
+    @property
+    def weighted_by(self) -> str | None:
+        """The column of weights, or of frequencies if some are fractions, which count as weights."""
+        return None if self.summary is self.unweighted else self.request.weights or self.request.frequency
 
     @cached_property
     def pairs(self) -> list[tuple[Summary, Summary]]:

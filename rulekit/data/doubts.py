@@ -1,24 +1,16 @@
 """Text for a column that was learned from typed values, held against what learning saw of those values.
 
-Such a column has no notation to say that 2.500 is 2500, or that -999 is missing. Nothing is guessed here: a cell
-is refused where its plain reading is very unlikely, and the other reading is not.
+Such a column has no notation to say that 2.500 is 2500. Nothing is guessed here: a cell is refused where its
+plain reading is very unlikely, and the other reading is not.
 """
 
 import re
 from bisect import bisect_left
 
-import numpy as np
-import pandas as pd
-
-from rulekit.data.cells import Cells
 from rulekit.data.unreadable import Unreadable
 from rulekit.model.columns import Column
 from rulekit.model.distribution import Distribution
 
-USUAL_CODES = tuple(
-    sign * (10**digits - 1) for digits in range(2, 10) for sign in (-1, 1)
-)  # -99, 99, -999 ...
-FAR = 5  # a code lies this many times as far from zero as the range reaches on its side
 LIKELIER = 100  # how many times likelier the thousands must be than the fraction
 
 _TWO_READINGS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
@@ -48,30 +40,6 @@ def _density(learned: Distribution, value: float) -> float:
     edges = _edges(learned)
     at = bisect_left(edges, value)
     return learned.counts[at] / (edges[at] - edges[at - 1]) if 0 < at < len(edges) else 0.0
-
-
-def refuse_codes(column: Column, learned: Distribution, cells: Cells, values: pd.Series) -> None:
-    """A run of nines that stands alone, far past an end of the range that no learning row passed."""
-    if column.notation.missing or not values.count():
-        return
-    low, *_, high = _edges(learned)
-    numbers = values.to_numpy(np.float64, na_value=np.nan)
-    for beyond, outside, reach in (
-        (learned.counts[0], numbers < min(low, 0), max(-low, 1)),
-        (learned.counts[-1], numbers > max(high, 0), max(high, 1)),
-    ):
-        if beyond or not outside.any():
-            continue
-        far = outside & (np.abs(numbers) > FAR * reach) & ~np.isin(numbers, column.special)
-        coded = far & np.isin(numbers, USUAL_CODES) & (numbers != 99)  # 99 is too often a true count
-        if coded.any() and not (far & ~coded).any():
-            text = cells.array[int(coded.argmax())].as_py()
-            problem = "is far outside the numbers that were learned from, and may be a code for missing"
-            remedy = (
-                f"Give --missing-value {text.strip()} or, if it is a number, "
-                "give the column notation: {decimal: '.'} in the rule file"
-            )
-            raise Unreadable(text, problem, remedy)
 
 
 def _edges(learned: Distribution) -> list[float]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rulekit.data.cells import TEXT, Cells
 from rulekit.data.conform import absent, refuse_duplicates
-from rulekit.data.doubts import lacks_notation, refuse_codes, refuse_shrunk
+from rulekit.data.doubts import lacks_notation, refuse_shrunk
 from rulekit.data.noted import masked, note, note_codes
 from rulekit.data.parse import Clues, parse_as, proves_mark, without_code_values
 from rulekit.data.settle import FileHints, first_code, is_truth, settle, settle_numbers
@@ -221,7 +221,7 @@ class Reader(ExitStack):
                 return self._as_in_first_rows(place, column, cells, clues)
             values = parse_as(column, cells, clues)
             if lacks_notation(column, self._learned.get(column.name)):
-                self._refuse_doubts(column, cells, values)
+                self._refuse_doubts(column, cells)
             return values
 
     def _as_in_first_rows(self, place: int, column: Column, cells: Cells, clues: Clues) -> pd.Series:
@@ -251,9 +251,8 @@ class Reader(ExitStack):
             raise Unreadable(clues.other_zone, problem, "Give each a zone")
         return values
 
-    def _refuse_doubts(self, column: Column, cells: Cells, values: pd.Series) -> None:
+    def _refuse_doubts(self, column: Column, cells: Cells) -> None:
         learned = self._learned[column.name]
-        refuse_codes(column, learned, cells, values)
         if self._given.decimal or column.name in self._pointed:
             return
         written = cells if cells.typed is None else cells.blanked(cells.typed)

@@ -26,9 +26,8 @@ MAX_TRIALS = 100  # the same for all labels together, before the search is given
 _WORDS = ("total", "totaal", "sum", "gesamt", "ergebnis", "小计", "小計", "合计", "合計", "汇总")
 _WORD = "(sub-? ?|sous-)?(totals?|totale|totaal)|sum|(zwischen)?summe|gesamt|ergebnis"
 _LABEL = rf"(?i)^\s*({_WORD})\b|\b({_WORD})\s*:?\s*$|小计|小計|合计|合計|汇总"
-_SUBTOTAL = re.compile(
-    r"(sub-? ?|sous-)total|zwischensumme|小计|小計", re.IGNORECASE
-)  # no brand is called this
+# No brand is called this.
+_SUBTOTAL = re.compile(r"(sub-? ?|sous-)total|zwischensumme|小计|小計", re.IGNORECASE)
 
 
 class Subtotals:

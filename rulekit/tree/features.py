@@ -87,7 +87,7 @@ def _ordinary(vector: Vector) -> np.ndarray | slice:
     return slice(None) if skipped is None else np.flatnonzero(~skipped)
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
+def dense_ranks(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "i" and len(values):
         least = values.min()
         if int(values.max()) - int(least) <= DENSE_RANGE * len(values):
@@ -118,7 +118,7 @@ def _write_codes(feature: Feature, vector: Vector, codes: np.ndarray) -> None:
     else:
         rows = _ordinary(vector)
         codes.fill(SPECIAL)
-        codes[rows] = _ranks(vector.values[rows])
+        codes[rows] = dense_ranks(vector.values[rows])
     if vector.missing is not None:
         codes[vector.missing] = MISSING
 

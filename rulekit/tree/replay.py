@@ -11,9 +11,7 @@ class Replay:
     def __init__(self, guide: Nodes) -> None:
         self.guide = guide
         self.repeated = guide.splits["origin"] == Origin.RAISED
-        self.places = np.full(
-            len(guide.weights), UNPLACED
-        )  # per node of the guide, its number in the new tree
+        self.places = np.full(len(guide.weights), UNPLACED)  # per node, its number in the new tree
         levels = guide.levels()
         for splits in reversed(levels):
             below = self.repeats(guide.split_of[guide.children_of(splits)])

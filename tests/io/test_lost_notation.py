@@ -64,18 +64,6 @@ def test_three_decimals_are_read_where_the_thousands_would_be_out_of_range():
     )
 
 
-@pytest.mark.parametrize("code", ["-999", "-99.0", "9999"])
-def test_a_usual_code_far_outside_the_range_is_refused(code, cli, tmp_path):
-    typed_rules(18, 90).to_yaml(rules := tmp_path / "rules.yaml")
-    (path := tmp_path / "rows.csv").write_text(f"amount,note\n30,a\n{code},b\n")
-    status, _, error = cli("predict", rules, path)
-    assert status == 2 and "Line 3" in error and f"--missing-value {code}" in error
-    assert cli("predict", rules, path, "--missing-value", code).status == 0
-
-
-@pytest.mark.parametrize(
-    ("ends", "cells"),
-    [((0, 4000), [999, 9999]), ((-500, 500), [-999]), ((18, 90), [-999, -640]), ((0, 9), [99])],
-)
-def test_nines_that_may_well_be_numbers_are_read(ends, cells):
-    assert list(read(typed_rules(*ends), cells)["amount"]) == cells
+@pytest.mark.parametrize("far", [-999, 9999])
+def test_a_number_far_outside_the_range_is_read_as_it_is_in_a_frame(far):
+    assert list(read(typed_rules(18, 90), [30, far])["amount"]) == [30, far]

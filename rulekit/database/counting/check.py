@@ -24,7 +24,7 @@ from rulekit.export.sql import Operand, quote_name
 from rulekit.export.sql.names import identity
 from rulekit.export.sql.quoting import number
 from rulekit.io.options import Reading
-from rulekit.model.columns import Column, Vector, format_value
+from rulekit.model.columns import Column, Vector
 from rulekit.model.counts import Labelled, RuleCounts, count_rules
 from rulekit.model.predicates import Predicate
 from rulekit.model.ruleset import Condition, RuleSet
@@ -54,22 +54,6 @@ def deciders(ruleset: RuleSet, operands: Mapping[str, Operand]) -> Iterator[str]
 def evaluate_table(ruleset: RuleSet, table: Any, request: Request) -> Evaluation:
     """`RuleSet.evaluate` for a SqlTable or a Spark DataFrame."""
     return evaluation_of(_tally(ruleset, table, request), partial(_count_conditions, ruleset, table, request))
-
-
-def count_test(ruleset: RuleSet, table: Any) -> np.ndarray:
-    """A test table's rows per rule (the default last) and class."""
-    tally = _tally(ruleset, table, Request(weights="", amounts=()), with_columns=False)
-    name = ruleset.target.name
-    counts = np.rint(tally.of().get(ROWS, np.zeros(tally.shape))).astype(np.int64).reshape(tally.shape)
-    if strange := counts[:, -2].sum():
-        raise DataError(
-            f"{strange:,} test rows have a class that no learning row has, such as "
-            f"{format_value(next(iter(tally.new_values.commonest_first()[name])))!r}. "
-            "Correct those rows or leave them out."
-        )
-    if not counts[:, :-2].any():
-        raise DataError(f"No test row has a value in {name!r}. Give rows whose class is known.")
-    return counts[:, :-2]
 
 
 def _tally(ruleset: RuleSet, table: Any, request: Request, with_columns: bool = True) -> Tally:

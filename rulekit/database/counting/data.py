@@ -29,9 +29,8 @@ from rulekit.model.counts import RuleCounts
 from rulekit.model.ruleset import RuleSet
 from rulekit.options import Options
 
-LISTED_GROUPS = (
-    2000  # up to here, groups are dealt evenly as in memory; more fall evenly enough by their hashes
-)
+# Up to here, groups are dealt evenly as in memory; more fall evenly enough by their hashes.
+LISTED_GROUPS = 2000
 
 
 @dataclass

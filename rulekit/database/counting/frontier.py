@@ -36,9 +36,8 @@ class Node:
     unknown: str | None = None  # true for its parent's fractional rows, if there are any; they pass `test`
     share: float = 1.0  # of those
     column: int = 0
-    parts: (
-        Sequence[float] | np.ndarray
-    ) = ()  # the same test by the column's slots: the part of a row that comes here
+    # The same test by the column's slots: the part of a row that comes here.
+    parts: Sequence[float] | np.ndarray = ()
 
     def path(self) -> Iterator["Node"]:
         node = self
@@ -70,9 +69,8 @@ class Counter:
         self, relation: Relation, columns: Sequence[Slots], weight: str | None, scales: np.ndarray
     ) -> None:
         self.relation, self.columns, self.weight, self.scales = relation, columns, weight, scales
-        self.owners = [
-            (at, codes) for at, slots in enumerate(columns) for codes in slots.codes
-        ]  # per feature
+        # Per feature: its column, and its code for each slot.
+        self.owners = [(at, codes) for at, slots in enumerate(columns) for codes in slots.codes]
         self.features = [feature for slots in columns for feature in slots.features]
         self.starts = offsets(np.array([len(slots) for slots in columns]))
         self.n_slots = int(self.starts[-1])

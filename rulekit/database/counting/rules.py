@@ -25,9 +25,8 @@ from rulekit.model.ruleset import Condition, Rule
 from rulekit.model.scoring import decide, pack
 
 RULES_PER_QUERY = 250  # Spark plans a CASE of 1,000 rules, and runs out of memory on 5,000
-FEW_TESTS = (
-    24  # up to here the rows are grouped by the tests that they pass, unless that makes too many groups
-)
+# Up to here the rows are grouped by the tests that they pass, unless that makes too many groups.
+FEW_TESTS = 24
 MAX_PATTERNS = 200_000
 RULES_PER_WORD = 30  # so that a word fits any engine's plain integer
 

@@ -25,6 +25,7 @@ LEAKS = ("leak", "partial_leak")
 # These tell how the table was read or the rules were made, which does not make the figures less true.
 HOUSEKEEPING = {*notices.reading.KEPT, *notices.columns.KEPT, *notices.engines.KEPT, "refreshed", "imported"}
 HOUSEKEEPING |= {"start_added", "start_changed", "start_dropped", "repeated_identifier", "latest", "lists"}
+HOUSEKEEPING |= {"repeated_pair", "periods"}
 
 
 class Mark(NamedTuple):

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from pickle import UnpicklingError
 from traceback import walk_tb
 from typing import Any
 
@@ -22,6 +23,10 @@ BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PAC
 
 class _Cache(jinja2.FileSystemBytecodeCache):
     """Compiling takes longer than rendering a report. Jinja keeps this in a folder private to the user."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):  # a broken file is compiled and written anew
+            super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):  # a full disk only costs time

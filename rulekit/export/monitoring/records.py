@@ -128,7 +128,7 @@ def rule_records(evaluation: Evaluation) -> list[Record]:
 def _rule(evaluation: Evaluation, at: int, check: RuleCheck) -> Record:
     ruleset, rule = evaluation.ruleset, check.rule
     weighted = {}
-    if evaluation.request.weights:
+    if evaluation.weighted_by:
         summary, code = (
             evaluation.summary,
             ruleset.target.codes[rule.outcome if ruleset.positive is None else ruleset.positive],

@@ -28,7 +28,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     blocks = [list(verdict_lines(evaluation)), _heading(evaluation), _group_table(evaluation)]
     blocks += [_rule_table(evaluation), _amount_table(evaluation), _column_table(evaluation)]
     if scores is not None:
-        label = "this data, unweighted" if evaluation.request.weights else "this data"
+        label = "this data, unweighted" if evaluation.weighted_by else "this data"
         blocks.append(scores_lines(ruleset, [(label, scores), *scores_of(ruleset)]))
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -40,12 +40,10 @@ def _heading(evaluation: Evaluation) -> list[str]:
     lines = [f"{rules} for {printable(ruleset.target.name)} on {rows}{counted}."]
     if scores is not None and scores.rows < evaluation.rows:
         lines[0] += f" {evaluation.rows - scores.rows:,} have no class and count only in the shares."
-    if request.weights:
-        lines.append(f"Shares and rates are weighted by {printable(request.weights)}.")
+    if weights := evaluation.weighted_by:
+        lines.append(f"Shares and rates are weighted by {printable(weights)}.")
     if len(evaluation.pairs) > 1:
-        which = (
-            "Learning had no weights" if request.weights else "Learning had weights and these rows have none"
-        )
+        which = "Learning had no weights" if weights else "Learning had weights and these rows have none"
         lines.append(f"{which}, so a change must also show in real rows.")
     if ruleset.positive is not None and any(rule.outcome == ruleset.positive for rule in ruleset.all_rules):
         summary, positive = evaluation.summary, positive_text(ruleset)
@@ -67,7 +65,7 @@ def _with_status(rows: Sequence[Sequence[str]], statuses: Sequence[str], left: i
 
 
 def _rule_table(evaluation: Evaluation) -> list[str]:
-    ruleset, weighted = evaluation.ruleset, evaluation.request.weights is not None
+    ruleset, weighted = evaluation.ruleset, evaluation.weighted_by is not None
     (before, now), *_ = evaluation.pairs
     earlier = f"({figures_label(ruleset)})"
     header = ["rule", "outcome", "rows", "share", earlier]

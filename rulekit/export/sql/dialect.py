@@ -71,9 +71,8 @@ class Dialect:
     reads_dates: bool = True  # a cast reads ISO text whatever the session's settings
     reads_offsets: bool = True  # `zoned` obeys an offset in text
     bad_date_is_null: bool = False  # casting 30 February is no error
-    stop: str = (
-        "{v} || {x}"  # an error with the message {v}, at the latest when it is cast to a number or date
-    )
+    # An error with the message {v}, at the latest when it is cast to a number or date.
+    stop: str = "{v} || {x}"
     makes_booleans: bool = False  # its loaders guess types, and may have turned Yes and No into booleans
     scientific_from: float = inf  # a double this large is printed as 1.2E7
     untyped: bool = False  # any column can hold any type

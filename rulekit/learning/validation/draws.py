@@ -16,9 +16,8 @@ CLASS_SHIFT, SIZE_SHIFT = np.uint64(53), np.uint64(47)  # a sort key is a class,
 def cell_bits(vector: Vector) -> np.ndarray:
     """A uint64 per row that is equal where the cells are."""
     _, values, missing = vector
-    same_width = (
-        values + 0.0 if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
-    )  # never -0.0
+    # Adding zero turns -0.0 into 0.0.
+    same_width = values + 0.0 if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
     bits = same_width.view(np.uint64)
     return bits if missing is None else np.where(missing, NO_VALUE, bits)
 

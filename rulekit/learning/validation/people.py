@@ -13,6 +13,7 @@ import numpy as np
 from rulekit.data.screen import named_like_catalogue, named_like_id
 from rulekit.learning.validation.draws import cell_bits, count_distinct, mixed, some_values, value_hashes
 from rulekit.model.columns import Vector
+from rulekit.tree.features import dense_ranks
 
 LOOKED_AT = 16_384  # about how many rows are searched
 FEW_GROUPS = 20  # from fewer values, their content tells nothing
@@ -132,15 +133,7 @@ def _repeating(rows: np.ndarray | slice, ranks: np.ndarray, fewest: int) -> _Gro
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind == "i" and len(values):
-        least = values.min()
-        if int(values.max()) - int(least) <= DENSE_CELLS * len(values):
-            above = values - least
-            return (np.cumsum(np.bincount(above) > 0) - 1)[above]
-    order = values.argsort()
-    ascending, ranks = values[order], np.zeros(len(values), np.intp)
-    ranks[order[1:]] = np.cumsum(ascending[1:] != ascending[:-1])
-    return ranks
+    return dense_ranks(values).astype(np.intp)
 
 
 def _clustering(groups: _Groups, codes: np.ndarray) -> _Clustering:

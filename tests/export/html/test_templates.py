@@ -9,6 +9,7 @@ import tomllib
 from dataclasses import replace
 from typing import get_args
 
+import jinja2
 import pytest
 from pages import (
     customer_rows,
@@ -21,7 +22,7 @@ from shared import EXAMPLES, ROOT
 import rulekit
 from rulekit.analysis.findings import ORDER
 from rulekit.errors import ExportError, OptionError
-from rulekit.export.html.templates import BUILT_IN
+from rulekit.export.html.templates import BUILT_IN, _Cache
 from rulekit.export.wording import Shape
 from rulekit.model.evidence import Reason
 from rulekit.notices import ENGLISH, STAGES, Notice
@@ -177,3 +178,16 @@ def test_the_templates_are_found_from_a_wheel(tmp_path):
     found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert found.strip() == str(tmp_path / "rulekit" / "templates")
     assert (tmp_path / "report.html").read_bytes() == textbook().to_html().encode()
+
+
+@pytest.mark.parametrize("kept", [0, 20, 60])
+def test_a_template_cache_that_was_cut_short_is_replaced(tmp_path, kept):
+    def render():
+        loader = jinja2.DictLoader({"page": "{{ 6 * 7 }}"})
+        environment = jinja2.Environment(loader=loader, bytecode_cache=_Cache(str(tmp_path)))
+        return environment.get_template("page").render()
+
+    render()
+    [file] = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:kept])
+    assert render() == "42" and file.stat().st_size > kept
